@@ -55,29 +55,29 @@ func (s *Server) install(settings []string) ([]string, error) {
 	var err error
 	switch s.Kind {
 	case Postgres:
-		if program, err = Find("postgresql", "/usr/lib/postgresql/*/bin/initdb", "initdb"); err == nil {
+		if program, err = FindServer("postgresql", "/usr/lib/postgresql/*/bin/initdb", "initdb"); err == nil {
 			err = s.run(program, "-N", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C", data)
 		}
 		command = []string{filepath.Join(filepath.Dir(program), "postgres"), "-D", data, "-h", host, "-p", port, "-k", s.dir,
 			"-c", "recovery_init_sync_method=syncfs", "-c", "dynamic_shared_memory_type=mmap"}
 	case MySQL:
 		options := []string{"--no-defaults", "--datadir=" + data, "--tmpdir=" + s.dir, "--innodb-log-file-size=8M"}
-		if program, err = Find("mariadb-server", "/usr/sbin/mariadbd", "mariadbd"); err == nil {
+		if program, err = FindServer("mariadb-server", "/usr/sbin/mariadbd", "mariadbd"); err == nil {
 			err = s.run(append(append([]string{"mariadb-install-db"}, options...), "--auth-root-authentication-method=normal")...)
 		}
 		command = append(append([]string{program}, options...), "--socket="+filepath.Join(s.dir, "socket"), "--bind-address="+host, "--port="+port)
 	case Redis:
-		program, err = Find("redis-server", "redis-server", "valkey-server")
+		program, err = FindServer("redis-server", "redis-server", "valkey-server")
 		command = []string{program, "--bind", host, "--port", port, "--dir", data, "--save", "", "--appendonly", "yes", "--appendfsync", "always"}
 	case Etcd:
-		program, err = Find("etcd-server", "etcd")
+		program, err = FindServer("etcd-server", "etcd")
 		client := "http://" + s.Addr
 		command = []string{program, "--data-dir", data, "--listen-client-urls", client, "--advertise-client-urls", client, "--listen-peer-urls", "http://" + FreeAddr()}
 	case ZooKeeper:
 		config := filepath.Join(s.dir, "zoo.cfg")
 		lines := append([]string{"dataDir=" + data, "clientPort=" + port, "clientPortAddress=" + host,
 			"admin.enableServer=false", "maxClientCnxns=0", "preAllocSize=1024", "4lw.commands.whitelist=srvr,mntr"}, settings...)
-		if program, err = Find("zookeeper", "/usr/share/java/zookeeper.jar"); err == nil {
+		if program, err = FindServer("zookeeper", "/usr/share/java/zookeeper.jar"); err == nil {
 			err = os.WriteFile(config, []byte(strings.Join(lines, "\n")+"\n"), 0o644)
 		}
 		// TLS needs parts of Netty that Debian's jar does not name.

@@ -18,6 +18,9 @@ const startTimeout = time.Minute
 // ErrMissing says that a server's program is not installed.
 var ErrMissing = errors.New("is not installed")
 
+// errShort says that go test -short starts no server.
+var errShort = errors.New("-short starts no server")
+
 // A Server is one server process and its files. Its methods are not safe for
 // concurrent use.
 type Server struct {
@@ -31,8 +34,7 @@ type Server struct {
 	logStart int // where the current process's output begins in the log
 }
 
-// For starts a server that ends with the test. If the server is not installed,
-// it skips the test, except in CI, where that is a failure.
+// For starts a server that ends with the test, or ends the test as [Require] does.
 func For(tb testing.TB, kind Kind, settings ...string) *Server {
 	tb.Helper()
 	s, err := Start(kind, settings...)
@@ -41,11 +43,11 @@ func For(tb testing.TB, kind Kind, settings ...string) *Server {
 	return s
 }
 
-// Require ends the test if err is not nil: by skipping it for [ErrMissing]
-// outside CI, and otherwise by failing it.
+// Require ends the test if err is not nil. It skips a test that wants a server
+// under -short, or that meets [ErrMissing] outside CI, and fails any other.
 func Require(tb testing.TB, err error) {
 	tb.Helper()
-	if errors.Is(err, ErrMissing) && os.Getenv("CI") == "" {
+	if errors.Is(err, errShort) || errors.Is(err, ErrMissing) && os.Getenv("CI") == "" {
 		tb.Skip(err)
 	}
 	if err != nil {
@@ -65,6 +67,15 @@ func Find(debianPackage string, candidates ...string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s %w: run apt-get install %s", filepath.Base(candidates[0]), ErrMissing, debianPackage)
+}
+
+// FindServer is [Find] for a program that serves, such as a database or a
+// browser. Under go test -short it finds none, so that none is started.
+func FindServer(debianPackage string, candidates ...string) (string, error) {
+	if testing.Testing() && testing.Short() {
+		return "", errShort
+	}
+	return Find(debianPackage, candidates...)
 }
 
 // Start starts an empty server that keeps what it acknowledges. Settings change
