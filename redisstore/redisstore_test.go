@@ -232,7 +232,7 @@ func TestFailoverClients(t *testing.T) {
 }
 
 func startSentinel(t *testing.T, primary string) string {
-	program, err := testserver.Find("redis-server", "redis-server", "valkey-server")
+	program, err := testserver.FindServer("redis-server", "redis-server", "valkey-server")
 	testserver.Require(t, err)
 	addr, config := testserver.FreeAddr(), filepath.Join(t.TempDir(), "sentinel.conf")
 	lines := fmt.Sprintf("bind %s\nsentinel monitor firn %s 1\n", strings.Replace(addr, ":", "\nport ", 1), strings.Replace(primary, ":", " ", 1))

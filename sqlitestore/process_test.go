@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/sqlitestore"
 )
 
@@ -104,7 +105,7 @@ func TestProcessesRaceOnNewFile(t *testing.T) {
 	const processes = 100
 	path := t.TempDir() + "/new/dir/ids.db"
 	wait, start, err := os.Pipe()
-	check(t, err)
+	testkit.Check(t, err)
 	defer wait.Close()
 	defer start.Close()
 	var cmds [processes]*exec.Cmd
@@ -112,7 +113,7 @@ func TestProcessesRaceOnNewFile(t *testing.T) {
 	for i := range cmds {
 		cmds[i] = child(t, "once", path)
 		cmds[i].Stdin, cmds[i].Stdout, cmds[i].Stderr = wait, &outputs[i], &outputs[i]
-		check(t, cmds[i].Start())
+		testkit.Check(t, cmds[i].Start())
 	}
 	start.Close()
 	taken := map[string]bool{}
@@ -135,8 +136,8 @@ func TestKillKeepsAcknowledgedWrites(t *testing.T) {
 		cmd := child(t, "forever", path)
 		cmd.Stderr = os.Stderr
 		stdout, err := cmd.StdoutPipe()
-		check(t, err)
-		check(t, cmd.Start())
+		testkit.Check(t, err)
+		testkit.Check(t, cmd.Start())
 		lines := bufio.NewScanner(stdout)
 		for i := 0; lines.Scan(); i++ {
 			n, err := strconv.Atoi(lines.Text())
@@ -145,7 +146,7 @@ func TestKillKeepsAcknowledgedWrites(t *testing.T) {
 			}
 			last = n
 			if i == round {
-				check(t, cmd.Process.Kill())
+				testkit.Check(t, cmd.Process.Kill())
 			}
 		}
 		if err := cmd.Wait(); last <= round {
@@ -173,12 +174,12 @@ func TestLocksHonourContext(t *testing.T) {
 			closedStore(t, path, 1)
 			holder := child(t, query, path)
 			_, err := holder.StdinPipe()
-			check(t, err)
+			testkit.Check(t, err)
 			stdout, err := holder.StdoutPipe()
-			check(t, err)
-			check(t, holder.Start())
+			testkit.Check(t, err)
+			testkit.Check(t, holder.Start())
 			_, err = bufio.NewReader(stdout).ReadString('\n')
-			check(t, err)
+			testkit.Check(t, err)
 
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
@@ -192,11 +193,11 @@ func TestLocksHonourContext(t *testing.T) {
 			}
 			mentions(t, err, "waiting for a lock")
 
-			check(t, holder.Process.Kill())
+			testkit.Check(t, holder.Process.Kill())
 			if holder.Wait() == nil {
 				t.Error("the holder ended before it was killed")
 			}
-			check(t, write(t.Context(), path))
+			testkit.Check(t, write(t.Context(), path))
 		})
 	}
 }

@@ -11,24 +11,18 @@ import (
 	"testing"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/sqlitestore"
 	"github.com/firnid/firn/sqlstore"
 	"github.com/firnid/firn/storetest"
 )
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
 
 func tempPath(tb testing.TB) string { return filepath.Join(tb.TempDir(), "ids.db") }
 
 func open(tb testing.TB, path string) *sqlitestore.Store {
 	tb.Helper()
 	store, err := sqlitestore.Open(tb.Context(), path)
-	check(tb, err)
+	testkit.Check(tb, err)
 	tb.Cleanup(func() { store.Close() })
 	return store
 }
@@ -38,9 +32,9 @@ func closedStore(tb testing.TB, path string, n int) {
 	tb.Helper()
 	store := open(tb, path)
 	for i := range n {
-		check(tb, store.CompareAndSwap(tb.Context(), fmt.Sprint("slot/a/", i), nil, bytes.Repeat([]byte("v"), 200)))
+		testkit.Check(tb, store.CompareAndSwap(tb.Context(), fmt.Sprint("slot/a/", i), nil, bytes.Repeat([]byte("v"), 200)))
 	}
-	check(tb, store.Close())
+	testkit.Check(tb, store.Close())
 }
 
 func mentions(t *testing.T, err error, words ...string) {
@@ -55,7 +49,7 @@ func mentions(t *testing.T, err error, words ...string) {
 func onlyFile(t *testing.T, path string) {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Dir(path))
-	check(t, err)
+	testkit.Check(t, err)
 	if len(entries) != 1 || entries[0].Name() != filepath.Base(path) {
 		t.Errorf("the directory holds %v, want only %q", entries, filepath.Base(path))
 	}
@@ -64,10 +58,10 @@ func onlyFile(t *testing.T, path string) {
 func execSQL(t *testing.T, path, query string) {
 	t.Helper()
 	db, err := sql.Open("sqlite", path)
-	check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	_, err = db.Exec(query)
-	check(t, err)
+	testkit.Check(t, err)
 }
 
 func TestConformance(t *testing.T) {
@@ -95,7 +89,7 @@ func TestPathsAreLiteral(t *testing.T) {
 func TestOpenRefusesPaths(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
-	check(t, os.WriteFile("file", []byte("x"), 0o600))
+	testkit.Check(t, os.WriteFile("file", []byte("x"), 0o600))
 	for path, want := range map[string]string{
 		"":            "give the path of a file",
 		":memory:":    "give the path of a file",
@@ -115,10 +109,10 @@ func TestOpenRefusesDamage(t *testing.T) {
 	source := tempPath(t)
 	closedStore(t, source, 100)
 	sound, err := os.ReadFile(source)
-	check(t, err)
+	testkit.Check(t, err)
 	execSQL(t, source, "DROP TABLE firn_records")
 	dropped, err := os.ReadFile(source)
-	check(t, err)
+	testkit.Check(t, err)
 	overwrite := func(at, n int, with byte) []byte {
 		damaged := bytes.Clone(sound)
 		copy(damaged[at:], bytes.Repeat([]byte{with}, n))
@@ -148,14 +142,14 @@ func TestOpenRefusesDamage(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			path := tempPath(t)
-			check(t, os.WriteFile(path, test.content, 0o600))
+			testkit.Check(t, os.WriteFile(path, test.content, 0o600))
 			_, err := sqlitestore.Open(t.Context(), path)
 			mentions(t, err, path, "restore it from a backup")
 			if err != nil && !strings.Contains(strings.TrimPrefix(err.Error(), "store "+path), test.want) {
 				t.Errorf("error %v does not give the cause %q", err, test.want)
 			}
 			after, err := os.ReadFile(path)
-			check(t, err)
+			testkit.Check(t, err)
 			if !bytes.Equal(after, test.content) {
 				t.Error("Open changed the file")
 			}
@@ -166,7 +160,7 @@ func TestOpenRefusesDamage(t *testing.T) {
 
 func TestOpenRefusesOrphanedLog(t *testing.T) {
 	path := tempPath(t)
-	check(t, os.WriteFile(path+"-wal", []byte("log"), 0o600))
+	testkit.Check(t, os.WriteFile(path+"-wal", []byte("log"), 0o600))
 	_, err := sqlitestore.Open(t.Context(), path)
 	mentions(t, err, path, "is missing", "put the file back")
 	onlyFile(t, path+"-wal")
@@ -175,33 +169,33 @@ func TestOpenRefusesOrphanedLog(t *testing.T) {
 func TestOpensApplicationDatabase(t *testing.T) {
 	path := tempPath(t)
 	db, err := sql.Open("sqlite", path)
-	check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	theirs, err := sqlstore.Open(t.Context(), db, sqlstore.SQLite, sqlstore.Options{})
-	check(t, err)
+	testkit.Check(t, err)
 	defer theirs.Close()
-	check(t, theirs.CompareAndSwap(t.Context(), "a", nil, []byte("1")))
-	check(t, open(t, path).CompareAndSwap(t.Context(), "a", []byte("1"), []byte("2")))
+	testkit.Check(t, theirs.CompareAndSwap(t.Context(), "a", nil, []byte("1")))
+	testkit.Check(t, open(t, path).CompareAndSwap(t.Context(), "a", []byte("1"), []byte("2")))
 }
 
 func TestNewStoreUsesWriteAheadLog(t *testing.T) {
 	path := tempPath(t)
-	check(t, open(t, path).CompareAndSwap(t.Context(), "a", nil, []byte("v")))
+	testkit.Check(t, open(t, path).CompareAndSwap(t.Context(), "a", nil, []byte("v")))
 	_, err := os.Stat(path + "-wal")
-	check(t, err)
+	testkit.Check(t, err)
 }
 
 func TestReadingWritesNothing(t *testing.T) {
 	path := tempPath(t)
 	closedStore(t, path, 1)
 	before, err := os.ReadFile(path)
-	check(t, err)
+	testkit.Check(t, err)
 	store := open(t, path)
 	_, err = store.List(t.Context(), "")
-	check(t, err)
-	check(t, store.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, store.Close())
 	after, err := os.ReadFile(path)
-	check(t, err)
+	testkit.Check(t, err)
 	if !bytes.Equal(before, after) {
 		t.Error("the file changed")
 	}
@@ -209,8 +203,8 @@ func TestReadingWritesNothing(t *testing.T) {
 
 func TestClose(t *testing.T) {
 	store := open(t, tempPath(t))
-	check(t, store.Close())
-	check(t, store.Close())
+	testkit.Check(t, store.Close())
+	testkit.Check(t, store.Close())
 	_, err := store.Get(t.Context(), "a")
 	mentions(t, err, "closed")
 }
@@ -219,7 +213,7 @@ func BenchmarkWrite(b *testing.B) {
 	store := open(b, tempPath(b))
 	for b.Loop() {
 		_, err := increment(b.Context(), store)
-		check(b, err)
+		testkit.Check(b, err)
 	}
 }
 
@@ -228,13 +222,13 @@ func BenchmarkShortUse(b *testing.B) {
 	closedStore(b, path, 2)
 	for b.Loop() {
 		store, err := sqlitestore.Open(b.Context(), path)
-		check(b, err)
+		testkit.Check(b, err)
 		_, err = store.List(b.Context(), "slot/a/")
-		check(b, err)
+		testkit.Check(b, err)
 		for range 2 {
 			_, err = increment(b.Context(), store)
-			check(b, err)
+			testkit.Check(b, err)
 		}
-		check(b, store.Close())
+		testkit.Check(b, store.Close())
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/sqlitestore"
 )
 
@@ -17,12 +18,12 @@ func TestNewFilesArePrivate(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0))
 	top := filepath.Join(t.TempDir(), "state")
 	path := filepath.Join(top, "firn", "ids.db")
-	check(t, open(t, path).CompareAndSwap(t.Context(), "a", nil, []byte("v")))
+	testkit.Check(t, open(t, path).CompareAndSwap(t.Context(), "a", nil, []byte("v")))
 	for name, want := range map[string]fs.FileMode{
 		top: 0o700, filepath.Dir(path): 0o700, path: 0o600, path + "-wal": 0o600, path + "-shm": 0o600,
 	} {
 		info, err := os.Stat(name)
-		check(t, err)
+		testkit.Check(t, err)
 		if got := info.Mode().Perm(); got != want {
 			t.Errorf("%s has mode %v, want %v", name, got, want)
 		}
@@ -32,14 +33,14 @@ func TestNewFilesArePrivate(t *testing.T) {
 func TestOpenRefusesReadOnly(t *testing.T) {
 	// Another user cannot enter t.TempDir, nor the test binary's directory.
 	top, err := os.MkdirTemp("", "firn")
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { os.RemoveAll(top) })
-	check(t, os.Chmod(top, 0o755))
+	testkit.Check(t, os.Chmod(top, 0o755))
 	binary, err := os.ReadFile(os.Args[0])
-	check(t, err)
+	testkit.Check(t, err)
 	program := filepath.Join(top, "child")
-	check(t, os.WriteFile(program, binary, 0o700))
-	check(t, os.Chmod(program, 0o755))
+	testkit.Check(t, os.WriteFile(program, binary, 0o700))
+	testkit.Check(t, os.Chmod(program, 0o755))
 
 	use := func(path string) error {
 		cmd := child(t, "once", path)
@@ -66,25 +67,25 @@ func TestOpenRefusesReadOnly(t *testing.T) {
 			dir := filepath.Join(top, name)
 			file, path := filepath.Join(dir, "ids.db"), filepath.Join(dir, test.open)
 			closedStore(t, file, 1)
-			check(t, errors.Join(os.Chmod(file, test.file), os.Chmod(dir, test.dir)))
+			testkit.Check(t, errors.Join(os.Chmod(file, test.file), os.Chmod(dir, test.dir)))
 			err := use(path)
 			mentions(t, err, path, "let this user write")
 			onlyFile(t, file)
 
 			// The advice works.
-			check(t, errors.Join(os.Chmod(dir, 0o777), os.Chmod(file, 0o666)))
-			check(t, use(path))
+			testkit.Check(t, errors.Join(os.Chmod(dir, 0o777), os.Chmod(file, 0o666)))
+			testkit.Check(t, use(path))
 		})
 	}
 }
 
 func TestOpenRefusesSpecialFiles(t *testing.T) {
 	pipe, link := tempPath(t), tempPath(t)
-	check(t, syscall.Mkfifo(pipe, 0o600))
+	testkit.Check(t, syscall.Mkfifo(pipe, 0o600))
 	_, err := sqlitestore.Open(t.Context(), pipe)
 	mentions(t, err, pipe, "not a regular file")
 
-	check(t, os.Symlink(tempPath(t), link))
+	testkit.Check(t, os.Symlink(tempPath(t), link))
 	_, err = sqlitestore.Open(t.Context(), link)
 	mentions(t, err, link, "no such file")
 	onlyFile(t, link)
@@ -92,15 +93,15 @@ func TestOpenRefusesSpecialFiles(t *testing.T) {
 
 func TestSymlinkSharesStore(t *testing.T) {
 	path, link := tempPath(t), tempPath(t)
-	check(t, open(t, path).CompareAndSwap(t.Context(), "a", nil, []byte("1")))
-	check(t, os.Symlink(path, link))
-	check(t, open(t, link).CompareAndSwap(t.Context(), "a", []byte("1"), []byte("2")))
+	testkit.Check(t, open(t, path).CompareAndSwap(t.Context(), "a", nil, []byte("1")))
+	testkit.Check(t, os.Symlink(path, link))
+	testkit.Check(t, open(t, link).CompareAndSwap(t.Context(), "a", []byte("1"), []byte("2")))
 }
 
 func TestWriteFailsOnceFileIsGone(t *testing.T) {
 	path := tempPath(t)
 	store := open(t, path)
-	check(t, os.RemoveAll(filepath.Dir(path)))
+	testkit.Check(t, os.RemoveAll(filepath.Dir(path)))
 	mentions(t, store.CompareAndSwap(t.Context(), "a", nil, []byte("v")), path, "removed or replaced")
 	closedStore(t, path, 1)
 	mentions(t, store.CompareAndSwap(t.Context(), "b", nil, []byte("v")), path, "removed or replaced")

@@ -1,7 +1,6 @@
 package sqlstore_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,27 +13,10 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/sqlstore"
 )
-
-// counted counts a store's writes, by their purpose.
-type counted struct {
-	firn.Store
-	spaces, claims, others *atomic.Int64
-}
-
-func (c counted) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {
-	switch {
-	case strings.HasPrefix(key, "space/"):
-		c.spaces.Add(1)
-	case old == nil:
-		c.claims.Add(1)
-	default:
-		c.others.Add(1)
-	}
-	return c.Store.CompareAndSwap(ctx, key, old, value)
-}
 
 // crowd is how many generators open at once. Each decodes every slot's record,
 // which the race detector makes many times slower.
@@ -80,9 +62,21 @@ func TestLoad(t *testing.T) {
 
 func testOpenAtOnce(t *testing.T, at target, n, connections int) {
 	var spaces, claims, others atomic.Int64
-	stores := make([]firn.Store, connections)
+	countByPurpose := func(write testkit.Call) error {
+		switch {
+		case strings.HasPrefix(write.Key, "space/"):
+			spaces.Add(1)
+		case write.Old == nil:
+			claims.Add(1)
+		default:
+			others.Add(1)
+		}
+		return nil
+	}
+	stores := make([]*testkit.Store, connections)
 	for i := range stores {
-		stores[i] = counted{at.open(t), &spaces, &claims, &others}
+		stores[i] = testkit.Wrap(at.open(t))
+		stores[i].Before(testkit.Swap, countByPurpose)
 	}
 	gens := make([]*firn.Generator, n)
 	defer together(t, n, func(i int) error {
@@ -116,7 +110,7 @@ func distinct(t *testing.T, ids []firn.ID) {
 // testOrderedRivals keeps two users of one ordered counter busy.
 func testOrderedRivals(t *testing.T, stores ...firn.Store) {
 	const busyFor = 3 * time.Second // long beside one slow sync
-	check(t, firn.CreateCounter(t.Context(), stores[0], "invoices", firn.CounterSpec{Ordered: true}))
+	testkit.Check(t, firn.CreateCounter(t.Context(), stores[0], "invoices", firn.CounterSpec{Ordered: true}))
 	var ready sync.WaitGroup
 	ready.Add(len(stores))
 	drawn, longest := make([][]firn.ID, len(stores)), make([]time.Duration, len(stores))

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/sqlstore"
 )
@@ -21,8 +22,8 @@ func TestMySQL(t *testing.T) {
 		at := at.fresh()
 		other, db := at.open(t), at.pool(t)
 		_, err := db.Exec("BEGIN")
-		check(t, err)
-		check(t, create(t.Context(), at.openIn(t, db), "a"))
+		testkit.Check(t, err)
+		testkit.Check(t, create(t.Context(), at.openIn(t, db), "a"))
 		holds(t, other, "a", "v")
 	})
 	t.Run("UserWhoCannotCreate", func(t *testing.T) {
@@ -34,8 +35,8 @@ func TestMySQL(t *testing.T) {
 		at.as("plain").refused(t, "grant the user", at.ddl(t))
 		at.exec(t, at.ddl(t), "GRANT SELECT, INSERT, UPDATE ON TABLE_NAME TO plain@localhost")
 		store := at.as("plain").open(t)
-		check(t, create(t.Context(), store, "a"))
-		check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
+		testkit.Check(t, create(t.Context(), store, "a"))
+		testkit.Check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
 
 		at.database, at.opts.Table = "test", "app."+at.opts.Table
 		holds(t, at.open(t), "a", "w")
@@ -55,7 +56,7 @@ func TestMySQL(t *testing.T) {
 		at := at.fresh()
 		db := at.pool(t)
 		_, err := db.Exec(strings.Replace(at.ddl(t), "TABLE", "TEMPORARY TABLE", 1))
-		check(t, err)
+		testkit.Check(t, err)
 		_, err = sqlstore.Open(t.Context(), db, at.dialect, at.opts)
 		mentions(t, err, "temporary")
 	})

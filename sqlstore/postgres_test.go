@@ -7,8 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/sqlstore"
 )
@@ -29,20 +29,20 @@ func TestPostgres(t *testing.T) {
 		store := at.as("plain").open(t)
 		mentions(t, create(t.Context(), store, "a"), "grant the role")
 		at.exec(t, "GRANT SELECT, INSERT, UPDATE ON TABLE_NAME TO plain")
-		check(t, create(t.Context(), store, "a"))
-		check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
+		testkit.Check(t, create(t.Context(), store, "a"))
+		testkit.Check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
 	})
 	t.Run("SearchPath", func(t *testing.T) {
 		for _, role := range []string{"one", "two"} {
 			at.exec(t, "CREATE ROLE "+role+" LOGIN SUPERUSER", "CREATE SCHEMA AUTHORIZATION "+role)
 		}
-		check(t, create(t.Context(), at.as("one").open(t), "a"))
+		testkit.Check(t, create(t.Context(), at.as("one").open(t), "a"))
 		holds(t, at.as("two").open(t), "a", "v")
 		holds(t, at.with("search_path=two").open(t), "a", "v")
 
 		named := at
 		named.opts.Table = "one.firn_records"
-		check(t, create(t.Context(), named.as("one").open(t), "b"))
+		testkit.Check(t, create(t.Context(), named.as("one").open(t), "b"))
 		holds(t, named.as("two").open(t), "b", "v")
 		holds(t, at.as("one").open(t), "b", "")
 	})
@@ -97,10 +97,10 @@ func testSynchronousCommit(t *testing.T, at target) {
 			"CREATE CONSTRAINT TRIGGER note AFTER INSERT OR UPDATE ON TABLE_NAME INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()")
 		db := at.pool(t)
 		store := at.openIn(t, db)
-		check(t, create(t.Context(), store, "a"))
-		check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
+		testkit.Check(t, create(t.Context(), store, "a"))
+		testkit.Check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
 		var seen string
-		check(t, db.QueryRow("SELECT string_agg(level, ' ') FROM seen").Scan(&seen))
+		testkit.Check(t, db.QueryRow("SELECT string_agg(level, ' ') FROM seen").Scan(&seen))
 		if seen != want+" "+want {
 			t.Errorf("with synchronous_commit=%s, writes committed with %q, want %s", level, seen, want)
 		}
@@ -109,7 +109,7 @@ func testSynchronousCommit(t *testing.T, at target) {
 
 // startPgBouncer returns the address of a pooler in transaction mode.
 func startPgBouncer(t *testing.T, server string, size int) string {
-	program, err := testserver.Find("pgbouncer", "/usr/sbin/pgbouncer", "pgbouncer")
+	program, err := testserver.FindServer("pgbouncer", "/usr/sbin/pgbouncer", "pgbouncer")
 	testserver.Require(t, err)
 	addr, dir := testserver.FreeAddr(), t.TempDir()
 	_, port, _ := net.SplitHostPort(addr)
@@ -129,24 +129,15 @@ server_round_robin = 1
 		config += "user = nobody\n"
 	}
 	path := filepath.Join(dir, "pgbouncer.ini")
-	check(t, os.WriteFile(path, []byte(config), 0o600))
+	testkit.Check(t, os.WriteFile(path, []byte(config), 0o600))
 	cmd := exec.CommandContext(t.Context(), program, path)
-	check(t, cmd.Start())
+	testkit.Check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // it ends by being killed
-	eventually(t, "PgBouncer listens", func() bool {
+	testkit.Until(t, "PgBouncer listens", func() bool {
 		conn, err := net.Dial("tcp", addr)
 		return err == nil && conn.Close() == nil
 	})
 	return addr
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until", what)
-		}
-	}
 }
 
 func TestPostgresSettings(t *testing.T) {
@@ -156,7 +147,7 @@ func TestPostgresSettings(t *testing.T) {
 		at.exec(t, "ALTER SYSTEM SET "+name+" = "+value, "SELECT pg_reload_conf()")
 		db := at.pool(t)
 		db.SetMaxIdleConns(0)
-		eventually(t, "the server reloads", func() bool {
+		testkit.Until(t, "the server reloads", func() bool {
 			var now string
 			return db.QueryRow("SHOW "+name).Scan(&now) == nil && now == value
 		})
@@ -165,9 +156,9 @@ func TestPostgresSettings(t *testing.T) {
 
 	// A pooler with one connection shows what the store leaves on it.
 	pooled := at.fresh().via(startPgBouncer(t, at.addr, 1)).with("default_query_exec_mode=exec")
-	check(t, create(t.Context(), pooled.open(t), "a"))
+	testkit.Check(t, create(t.Context(), pooled.open(t), "a"))
 	var level string
-	check(t, pooled.pool(t).QueryRow("SHOW synchronous_commit").Scan(&level))
+	testkit.Check(t, pooled.pool(t).QueryRow("SHOW synchronous_commit").Scan(&level))
 	if level != "off" {
 		t.Errorf("the store left synchronous_commit=%s on the session", level)
 	}
@@ -180,7 +171,7 @@ func TestPostgresSettings(t *testing.T) {
 	at.vouched().open(t)
 
 	standby, err := server.StartPostgresStandby()
-	check(t, err)
+	testkit.Check(t, err)
 	defer standby.Remove()
 	at.via(standby.Addr).vouched().refused(t, "standby", "primary")
 }

@@ -16,6 +16,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/sqlstore"
 	"github.com/firnid/firn/storetest"
@@ -61,7 +62,7 @@ func (at target) dsn() string {
 func (at target) pool(t *testing.T) *sql.DB {
 	t.Helper()
 	db, err := sql.Open(map[sqlstore.Dialect]string{sqlstore.Postgres: "pgx", sqlstore.MySQL: "mysql"}[at.dialect], at.dsn())
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db
 }
@@ -73,21 +74,21 @@ func (at target) exec(t *testing.T, statements ...string) {
 	defer db.Close()
 	for _, statement := range statements {
 		_, err := db.Exec(strings.ReplaceAll(statement, "TABLE_NAME", at.opts.Table))
-		check(t, err)
+		testkit.Check(t, err)
 	}
 }
 
 func (at target) ddl(t *testing.T) string {
 	t.Helper()
 	ddl, err := sqlstore.DDL(at.dialect, at.opts.Table)
-	check(t, err)
+	testkit.Check(t, err)
 	return ddl
 }
 
 func (at target) openIn(t *testing.T, db *sql.DB) *sqlstore.Store {
 	t.Helper()
 	store, err := sqlstore.Open(t.Context(), db, at.dialect, at.opts)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
 }
@@ -111,7 +112,7 @@ func (at target) refused(t *testing.T, phrases ...string) {
 func (at target) proxied(t *testing.T) (target, *testserver.Proxy) {
 	t.Helper()
 	proxy, err := testserver.NewProxy(at.addr)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(proxy.Close)
 	return at.via(proxy.Addr), proxy
 }
@@ -223,8 +224,8 @@ func testContention(t *testing.T, at target) {
 
 func testSameValue(t *testing.T, at target) {
 	for _, store := range []firn.Store{at.open(t), at.fresh().with("").open(t)} {
-		check(t, create(t.Context(), store, "a"))
-		check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("v")))
+		testkit.Check(t, create(t.Context(), store, "a"))
+		testkit.Check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("v")))
 		if err := create(t.Context(), store, "a"); !errors.Is(err, firn.ErrConflict) {
 			t.Errorf("creating the same record again: %v", err)
 		}
@@ -237,11 +238,11 @@ func testRenewalWithPoolUsedUp(t *testing.T, at target) {
 	db := at.pool(t)
 	db.SetMaxOpenConns(3)
 	gen, err := firn.Open(t.Context(), at.openIn(t, db), "orders", firn.Options{MinHold: hold, MaxHold: hold})
-	check(t, err)
+	testkit.Check(t, err)
 	defer gen.Close()
 	for range 2 {
 		tx, err := db.Begin()
-		check(t, err)
+		testkit.Check(t, err)
 		defer tx.Rollback()
 	}
 	if db.PingContext(within(t, 50*time.Millisecond)) == nil {
@@ -249,7 +250,7 @@ func testRenewalWithPoolUsedUp(t *testing.T, at target) {
 	}
 	time.Sleep(hold + hold/2)
 	_, err = gen.Next(within(t, 5*time.Second))
-	check(t, err)
+	testkit.Check(t, err)
 	if status := gen.Status(); status.StoreErrors != 0 {
 		t.Errorf("renewals failed: %+v", status)
 	}
@@ -259,28 +260,28 @@ func testRenewalWithPoolUsedUp(t *testing.T, at target) {
 func lockRows(t *testing.T, at target) *sql.Tx {
 	t.Helper()
 	tx, err := at.pool(t).Begin()
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { tx.Rollback() })
 	_, err = tx.Exec("SELECT name FROM " + at.opts.Table + " FOR UPDATE")
-	check(t, err)
+	testkit.Check(t, err)
 	return tx
 }
 
 func testImpatienceKeepsConnection(t *testing.T, at target) {
 	db := at.pool(t)
 	store := at.openIn(t, db)
-	check(t, create(t.Context(), store, "a"))
+	testkit.Check(t, create(t.Context(), store, "a"))
 	// The store would not get another connection.
 	_, err := db.BeginTx(t.Context(), nil)
-	check(t, err)
+	testkit.Check(t, err)
 	db.SetMaxOpenConns(1)
 
 	tx := lockRows(t, at)
 	if err := store.CompareAndSwap(within(t, 20*time.Millisecond), "a", []byte("v"), []byte("w")); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("CompareAndSwap: %v, want a time-out", err)
 	}
-	check(t, tx.Rollback())
-	check(t, create(within(t, 5*time.Second), store, "b"))
+	testkit.Check(t, tx.Rollback())
+	testkit.Check(t, create(within(t, 5*time.Second), store, "b"))
 }
 
 func testBrokenConnections(t *testing.T, direct target) {
@@ -295,19 +296,19 @@ func testBrokenConnections(t *testing.T, direct target) {
 		if err := create(t.Context(), store, "a"); errors.Is(err, firn.ErrConflict) {
 			t.Errorf("a write on a dead connection: %v", err)
 		}
-		check(t, create(t.Context(), store, "b"))
+		testkit.Check(t, create(t.Context(), store, "b"))
 	})
 	t.Run("reply lost", func(t *testing.T) {
 		t.Parallel()
 		at, proxy := direct.fresh().proxied(t)
 		store := at.open(t)
-		check(t, create(t.Context(), store, "first"))
+		testkit.Check(t, create(t.Context(), store, "first"))
 		proxy.Set(testserver.DropReplies)
 		time.AfterFunc(200*time.Millisecond, func() { proxy.Set(testserver.None) })
 		if err := create(t.Context(), store, "a"); errors.Is(err, firn.ErrConflict) {
 			t.Errorf("an unknown outcome was reported as %v", err)
 		}
-		check(t, create(t.Context(), store, "b"))
+		testkit.Check(t, create(t.Context(), store, "b"))
 	})
 	// silenced returns a store whose connection, and an idle one in its pool,
 	// never answer again, while new connections work.
@@ -319,7 +320,7 @@ func testBrokenConnections(t *testing.T, direct target) {
 		db := sql.OpenDB(connector)
 		t.Cleanup(func() { db.Close() })
 		store := at.openIn(t, db)
-		check(t, db.Ping())
+		testkit.Check(t, db.Ping())
 		connector.dsn.Store(new(at.dsn()))
 		proxy.Set(testserver.Blackhole)
 		return store
@@ -328,7 +329,7 @@ func testBrokenConnections(t *testing.T, direct target) {
 		t.Parallel()
 		store := silenced(t)
 		timesOut(t, `"a"`, func(ctx context.Context) error { return create(ctx, store, "a") })
-		check(t, create(within(t, 10*time.Second), store, "a"))
+		testkit.Check(t, create(within(t, 10*time.Second), store, "a"))
 	})
 	t.Run("blackhole and no deadline", func(t *testing.T) {
 		t.Parallel()
@@ -337,7 +338,7 @@ func testBrokenConnections(t *testing.T, direct target) {
 		go func() { stuck <- create(t.Context(), store, "a") }()
 		time.Sleep(200 * time.Millisecond)
 		mentions(t, create(within(t, time.Second), store, "b"), "deadline")
-		check(t, create(within(t, 10*time.Second), store, "b"))
+		testkit.Check(t, create(within(t, 10*time.Second), store, "b"))
 		mentions(t, <-stuck, "did not answer")
 	})
 	t.Run("blackhole and Close", func(t *testing.T) {
@@ -384,15 +385,15 @@ func testRecheck(t *testing.T, at target, setting string, spoil, mend func()) {
 	time.Sleep(5 * time.Second)
 	mentions(t, create(t.Context(), undisturbed, "a"), setting)
 	mend()
-	check(t, create(t.Context(), reconnected, "a"))
-	check(t, create(t.Context(), undisturbed, "a"))
+	testkit.Check(t, create(t.Context(), reconnected, "a"))
+	testkit.Check(t, create(t.Context(), undisturbed, "a"))
 }
 
 // testKill expects writes to survive a server that is killed right after them.
 func testKill(t *testing.T, at target, server *testserver.Server) {
 	store := at.fresh().open(t)
-	check(t, create(t.Context(), store, "a"))
-	check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
-	check(t, server.Restart())
+	testkit.Check(t, create(t.Context(), store, "a"))
+	testkit.Check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
+	testkit.Check(t, server.Restart())
 	holds(t, store, "a", "w")
 }

@@ -16,6 +16,7 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/sqlstore"
 	"github.com/firnid/firn/storetest"
 )
@@ -56,7 +57,7 @@ func tempFile(t *testing.T) string { return filepath.Join(t.TempDir(), "app.db")
 func openDB(t *testing.T, dsn string) (*sql.DB, *tap) {
 	t.Helper()
 	connector, err := sqlite.NewConnector(dsn)
-	check(t, err)
+	testkit.Check(t, err)
 	tap := &tap{Connector: connector}
 	db := sql.OpenDB(tap)
 	t.Cleanup(func() { db.Close() })
@@ -66,16 +67,9 @@ func openDB(t *testing.T, dsn string) (*sql.DB, *tap) {
 func open(t *testing.T, db *sql.DB, opts sqlstore.Options) *sqlstore.Store {
 	t.Helper()
 	store, err := sqlstore.Open(t.Context(), db, sqlstore.SQLite, opts)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func create(ctx context.Context, store firn.Store, key string) error {
@@ -145,18 +139,18 @@ func TestOpenRefuses(t *testing.T) {
 func TestRefusalSparesDatabaseInMemory(t *testing.T) {
 	db, _ := openDB(t, ":memory:")
 	_, err := db.Exec("CREATE TABLE mine (x)")
-	check(t, err)
+	testkit.Check(t, err)
 	if _, err := sqlstore.Open(t.Context(), db, sqlstore.SQLite, sqlstore.Options{}); err == nil {
 		t.Fatal("Open succeeded")
 	}
 	_, err = db.Exec("INSERT INTO mine VALUES (1)")
-	check(t, err)
+	testkit.Check(t, err)
 }
 
 func TestTablesAreSeparate(t *testing.T) {
 	db, _ := openDB(t, tempFile(t))
 	for _, table := range []string{"", "order", "2nd"} {
-		check(t, create(t.Context(), open(t, db, sqlstore.Options{Table: table}), "a"))
+		testkit.Check(t, create(t.Context(), open(t, db, sqlstore.Options{Table: table}), "a"))
 	}
 }
 
@@ -200,7 +194,7 @@ func TestEveryConnectionIsDurable(t *testing.T) {
 			defer rows.Close()
 			return rows.Next(level)
 		})
-		check(t, create(t.Context(), store, key))
+		testkit.Check(t, create(t.Context(), store, key))
 		if level[0] != int64(extra) {
 			t.Errorf("the %s connection has synchronous=%v", key, level[0])
 		}
@@ -208,18 +202,18 @@ func TestEveryConnectionIsDurable(t *testing.T) {
 		opened := db.Stats().OpenConnections
 		var broken *tappedConn
 		tap.once(func(c *tappedConn) error { broken = c; return driver.ErrBadConn })
-		check(t, create(t.Context(), store, key+"/broken"))
+		testkit.Check(t, create(t.Context(), store, key+"/broken"))
 		tap.once(func(c *tappedConn) error {
 			if c == broken || db.Stats().OpenConnections != opened {
 				return errors.New("the broken connection was kept")
 			}
 			return nil
 		})
-		check(t, create(t.Context(), store, key+"/replaced"))
+		testkit.Check(t, create(t.Context(), store, key+"/replaced"))
 	}
-	check(t, store.Close())
+	testkit.Check(t, store.Close())
 	var level int
-	check(t, db.QueryRow("PRAGMA synchronous").Scan(&level))
+	testkit.Check(t, db.QueryRow("PRAGMA synchronous").Scan(&level))
 	if level != off {
 		t.Errorf("after Close the pool has synchronous=%d", level)
 	}
@@ -240,9 +234,9 @@ func TestPoolUsedUp(t *testing.T) {
 	db.SetMaxOpenConns(2)
 	store := open(t, db, sqlstore.Options{})
 	tx, err := db.Begin()
-	check(t, err)
+	testkit.Check(t, err)
 	defer tx.Rollback()
-	check(t, create(t.Context(), store, "a"))
+	testkit.Check(t, create(t.Context(), store, "a"))
 
 	timesOut(t, "a connection", func(ctx context.Context) error {
 		_, err := sqlstore.Open(ctx, db, sqlstore.SQLite, sqlstore.Options{})
@@ -252,8 +246,8 @@ func TestPoolUsedUp(t *testing.T) {
 	// The connection breaks, and the pool has no room for another.
 	tap.once(func(*tappedConn) error { db.SetMaxOpenConns(1); return driver.ErrBadConn })
 	timesOut(t, "a connection", func(ctx context.Context) error { return create(ctx, store, "b") })
-	check(t, tx.Rollback())
-	check(t, create(t.Context(), store, "c"))
+	testkit.Check(t, tx.Rollback())
+	testkit.Check(t, create(t.Context(), store, "c"))
 }
 
 func TestStuckDriver(t *testing.T) {
@@ -265,7 +259,7 @@ func TestStuckDriver(t *testing.T) {
 		timesOut(t, key, func(ctx context.Context) error { return create(ctx, store, key) })
 	}
 	close(resume)
-	check(t, create(t.Context(), store, "queued"))
+	testkit.Check(t, create(t.Context(), store, "queued"))
 }
 
 func TestWaitingListsShareAQuery(t *testing.T) {
@@ -274,7 +268,7 @@ func TestWaitingListsShareAQuery(t *testing.T) {
 		db, tap := openDB(t, path)
 		otherDB, _ := openDB(t, path)
 		store, other := open(t, db, sqlstore.Options{}), open(t, otherDB, sqlstore.Options{})
-		check(t, create(t.Context(), store, "a"))
+		testkit.Check(t, create(t.Context(), store, "a"))
 
 		// The first query is held up while the others arrive. The second is
 		// the last that may run, and must show what was written in between.
@@ -307,17 +301,17 @@ func TestLocked(t *testing.T) {
 	db, _ := openDB(t, tempFile(t)+"?_txlock=immediate")
 	store := open(t, db, sqlstore.Options{})
 	tx, err := db.Begin()
-	check(t, err)
+	testkit.Check(t, err)
 	timesOut(t, "a lock", func(ctx context.Context) error { return create(ctx, store, "a") })
 	time.AfterFunc(100*time.Millisecond, func() { tx.Rollback() })
-	check(t, create(t.Context(), store, "b"))
+	testkit.Check(t, create(t.Context(), store, "b"))
 }
 
 func TestCloseEndsWaits(t *testing.T) {
 	db, _ := openDB(t, tempFile(t)+"?_txlock=immediate")
 	store := open(t, db, sqlstore.Options{})
 	tx, err := db.Begin()
-	check(t, err)
+	testkit.Check(t, err)
 	defer tx.Rollback()
 	time.AfterFunc(50*time.Millisecond, func() { store.Close() })
 	for range 2 {
@@ -325,7 +319,7 @@ func TestCloseEndsWaits(t *testing.T) {
 			t.Errorf("CompareAndSwap: %v, want closed", err)
 		}
 	}
-	check(t, store.Close())
+	testkit.Check(t, store.Close())
 	if n := db.Stats().InUse; n != 1 {
 		t.Errorf("%d connections are in use, want only the test's own", n)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/sqlstore"
 )
 
@@ -45,7 +46,7 @@ func TestSharedTransactionFails(t *testing.T) {
 			return nil
 		}
 		tap.once(step)
-		check(t, create(t.Context(), store, "first"))
+		testkit.Check(t, create(t.Context(), store, "first"))
 		wg.Wait()
 		if (errs[0] == nil) == (errs[1] == nil) || (errs[2] == nil) == (errs[3] == nil) {
 			t.Errorf("failing statement %d: results %v", failAt, errs)

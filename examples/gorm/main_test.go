@@ -12,33 +12,27 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestShop(t *testing.T) {
 	url := testserver.For(t, testserver.Postgres).URL()
 	shop := func(name string, test func(*testing.T, *gorm.DB)) {
 		t.Run(name, func(t *testing.T) {
-			check(t, withShop(t.Context(), url, func(db *gorm.DB) error { test(t, db); return nil }))
+			testkit.Check(t, withShop(t.Context(), url, func(db *gorm.DB) error { test(t, db); return nil }))
 		})
 	}
 
 	shop("JSON", func(t *testing.T, db *gorm.DB) {
 		var out bytes.Buffer
-		check(t, run(t.Context(), url, &out))
+		testkit.Check(t, run(t.Context(), url, &out))
 		var printed, stored Order
-		check(t, json.Unmarshal(out.Bytes(), &printed))
+		testkit.Check(t, json.Unmarshal(out.Bytes(), &printed))
 		if want := fmt.Sprintf(`{"id":"%d",`, printed.ID); !strings.HasPrefix(out.String(), want) {
 			t.Errorf("printed %s, want it to begin with %s", &out, want)
 		}
-		check(t, db.Preload("Items", func(db *gorm.DB) *gorm.DB { return db.Order("id") }).First(&stored, printed.ID).Error)
+		testkit.Check(t, db.Preload("Items", func(db *gorm.DB) *gorm.DB { return db.Order("id") }).First(&stored, printed.ID).Error)
 		if !reflect.DeepEqual(stored, printed) || len(stored.Items) != 2 {
 			t.Errorf("stored %+v, printed %+v", stored, printed)
 		}
@@ -46,9 +40,9 @@ func TestShop(t *testing.T) {
 
 	shop("batches", func(t *testing.T, db *gorm.DB) {
 		orders := make([]Order, 2500)
-		check(t, db.CreateInBatches(orders, 1000).Error)
+		testkit.Check(t, db.CreateInBatches(orders, 1000).Error)
 		var stored []firn.ID
-		check(t, db.Model(&Order{}).Where("id >= ?", orders[0].ID).Order("id").Pluck("id", &stored).Error)
+		testkit.Check(t, db.Model(&Order{}).Where("id >= ?", orders[0].ID).Order("id").Pluck("id", &stored).Error)
 		if len(stored) != len(orders) {
 			t.Fatalf("stored %d orders of %d", len(stored), len(orders))
 		}
@@ -61,7 +55,7 @@ func TestShop(t *testing.T) {
 
 	shop("given IDs are kept", func(t *testing.T, db *gorm.DB) {
 		orders := []*Order{{ID: 7}, {}}
-		check(t, db.Create(orders).Error)
+		testkit.Check(t, db.Create(orders).Error)
 		if orders[0].ID != 7 || orders[1].ID <= 7 {
 			t.Errorf("the IDs are %d and %d", orders[0].ID, orders[1].ID)
 		}
@@ -69,7 +63,7 @@ func TestShop(t *testing.T) {
 
 	shop("no sequence", func(t *testing.T, db *gorm.DB) {
 		var column string
-		check(t, db.Raw(`SELECT concat(data_type, column_default) FROM information_schema.columns
+		testkit.Check(t, db.Raw(`SELECT concat(data_type, column_default) FROM information_schema.columns
 			WHERE table_name = 'orders' AND column_name = 'id'`).Scan(&column).Error)
 		if column != "bigint" {
 			t.Errorf("the column is %s", column)
@@ -78,7 +72,7 @@ func TestShop(t *testing.T) {
 
 	t.Run("no ID, no row", func(t *testing.T) {
 		var closed *gorm.DB
-		check(t, withShop(t.Context(), url, func(db *gorm.DB) error { closed = db; return nil }))
+		testkit.Check(t, withShop(t.Context(), url, func(db *gorm.DB) error { closed = db; return nil }))
 		// Outside a transaction, the callback comes before any use of the closed pool.
 		err := closed.Session(&gorm.Session{SkipDefaultTransaction: true}).Create(&Order{}).Error
 		if !errors.Is(err, firn.ErrClosed) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func checkNothingBeside(t *testing.T, store storeFile) {
@@ -66,13 +67,13 @@ func TestBackfillCleansUpAfterASignal(t *testing.T) {
 	cmd := store.command(t, "backfill", "snowflake", "-", "--column", "at", "-o", string(store)+".csv")
 	cmd.Env = append(cmd.Env, "TMPDIR="+filepath.Dir(string(store)))
 	in, err := cmd.StdinPipe()
-	check(t, err)
+	testkit.Check(t, err)
 	defer in.Close()
-	check(t, cmd.Start())
+	testkit.Check(t, cmd.Start())
 	// This is more than a pipe holds, so the command is reading when it returns.
 	_, err = fmt.Fprint(in, "at\n", strings.Repeat("1551398400\n", 200_000))
-	check(t, err)
-	check(t, cmd.Process.Signal(syscall.SIGTERM))
+	testkit.Check(t, err)
+	testkit.Check(t, cmd.Process.Signal(syscall.SIGTERM))
 	if err := cmd.Wait(); fmt.Sprint(err) != "signal: terminated" {
 		t.Errorf("got %v, %v", err, cmd.Stderr)
 	}
@@ -83,7 +84,7 @@ func TestBackfillToAnUnwritableStandardOutput(t *testing.T) {
 	t.Parallel()
 	store := newStoreFile(t)
 	readOnly, err := os.Open(os.DevNull)
-	check(t, err)
+	testkit.Check(t, err)
 	defer readOnly.Close()
 	cmd := store.command(t, "backfill", "snowflake", "-", "--column", "at")
 	cmd.Stdin, cmd.Stdout = strings.NewReader("at\n1551398400\n"), readOnly

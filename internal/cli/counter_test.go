@@ -2,10 +2,8 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,28 +11,29 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // backUp returns a function that puts a counter's record back as it is now.
 func backUp(t *testing.T, store firn.Store, name string) (restore func()) {
 	key := "space/" + name
 	backup, err := store.Get(t.Context(), key)
-	check(t, err)
+	testkit.Check(t, err)
 	return func() {
 		for err = firn.ErrConflict; errors.Is(err, firn.ErrConflict); {
 			var current []byte
 			current, err = store.Get(t.Context(), key)
-			check(t, err)
+			testkit.Check(t, err)
 			err = store.CompareAndSwap(t.Context(), key, current, backup)
 		}
-		check(t, err)
+		testkit.Check(t, err)
 	}
 }
 
 // backUp also opens the store, which the caller closes.
 func (s storeFile) backUp(t *testing.T, name string) (storeurl.Store, func()) {
 	store, err := storeurl.OpenExisting(t.Context(), string(s))
-	check(t, err)
+	testkit.Check(t, err)
 	return store, backUp(t, store, name)
 }
 
@@ -53,27 +52,17 @@ func TestCounterAtOnce(t *testing.T) {
 	}
 }
 
-type writeCount struct {
-	firn.Store
-	writes atomic.Int64
-}
-
-func (s *writeCount) CompareAndSwap(ctx context.Context, key string, old, new []byte) error {
-	s.writes.Add(1)
-	return s.Store.CompareAndSwap(ctx, key, old, new)
-}
-
 func TestOrderedRunWritesLittle(t *testing.T) {
 	t.Parallel()
 	for count, want := range map[int64]int64{0: 0, 1: 1, firstBlock: 1, firstBlock + 1: 2, 1_000_000: 5} {
-		store := &writeCount{Store: firntest.NewStore()}
-		check(t, firn.CreateCounter(t.Context(), store.Store, "c", firn.CounterSpec{Start: 2, Increment: 3, Ordered: true}))
+		store := testkit.Wrap(firntest.NewStore())
+		testkit.Check(t, firn.CreateCounter(t.Context(), store.Inner, "c", firn.CounterSpec{Start: 2, Increment: 3, Ordered: true}))
 		counter, err := firn.OpenCounter(t.Context(), store, "c", firn.CounterOptions{})
-		check(t, err)
+		testkit.Check(t, err)
 		var out bytes.Buffer
-		check(t, (&app{timeout: time.Minute}).stream(t.Context(), &out, counter, draw{count: count}))
-		writes := store.writes.Load()
-		check(t, counter.Close())
+		testkit.Check(t, (&app{timeout: time.Minute}).stream(t.Context(), &out, counter, draw{count: count}))
+		writes := store.Writes.Load()
+		testkit.Check(t, counter.Close())
 		ids := rising(t, out.Bytes())
 		if writes != want || int64(len(ids)) != count || count > 0 && ids[count-1] != firn.ID(3*count-1) {
 			t.Errorf("-n %d gave %d numbers in %d writes, want %d writes and no gap", count, len(ids), writes, want)
@@ -86,13 +75,13 @@ func TestRewindAfterTheLastDraw(t *testing.T) {
 	for _, more := range []int{1, 80} {
 		synctest.Test(t, func(t *testing.T) {
 			a, store := &app{log: slog.New(slog.DiscardHandler)}, firntest.NewStore()
-			check(t, firn.CreateCounter(t.Context(), store, "c", firn.CounterSpec{}))
+			testkit.Check(t, firn.CreateCounter(t.Context(), store, "c", firn.CounterSpec{}))
 			restore := backUp(t, store, "c")
 			counter, err := firn.OpenCounter(t.Context(), store, "c", firn.CounterOptions{Logger: a.log})
-			check(t, err)
+			testkit.Check(t, err)
 			synctest.Wait()
 			restore()
-			check(t, counter.Fill(t.Context(), make([]firn.ID, more)))
+			testkit.Check(t, counter.Fill(t.Context(), make([]firn.ID, more)))
 			synctest.Wait()
 			if err := a.closeSource(counter); !errors.Is(err, firn.ErrRewound) {
 				t.Errorf("after %d numbers: got %v, want ErrRewound", more, err)

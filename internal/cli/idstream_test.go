@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestAnswersComeWhileInputStaysOpen(t *testing.T) {
@@ -18,20 +20,20 @@ func TestAnswersComeWhileInputStaysOpen(t *testing.T) {
 		cmd := newStoreFile(t).command(t, strings.Fields(command)...)
 		cmd.Env = append(cmd.Env, maskKeyVariable+"=2b7e151628aed2a6abf7158809cf4f3c")
 		in, err := cmd.StdinPipe()
-		check(t, err)
+		testkit.Check(t, err)
 		out, err := cmd.StdoutPipe()
-		check(t, err)
-		check(t, cmd.Start())
+		testkit.Check(t, err)
+		testkit.Check(t, cmd.Start())
 		answers := bufio.NewReader(out)
 		for _, sent := range []string{"1\n", "1\r", "\n1\n12"} {
 			_, err := io.WriteString(in, sent)
-			check(t, err)
+			testkit.Check(t, err)
 			if got, err := answers.ReadString('\n'); !strings.HasPrefix(got, want) {
 				t.Fatalf("%s answered %q with %q, %v", command, sent, got, err)
 			}
 		}
 		// A signal ends the wait, and the unfinished line is not taken for an ID.
-		check(t, cmd.Process.Signal(syscall.SIGTERM))
+		testkit.Check(t, cmd.Process.Signal(syscall.SIGTERM))
 		rest, _ := io.ReadAll(answers)
 		if err := cmd.Wait(); fmt.Sprint(err) != "signal: terminated" || len(rest) > 0 {
 			t.Errorf("%s ended with %v after printing %q", command, err, rest)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/sqlitestore"
 )
 
@@ -34,18 +35,11 @@ func (s storeFile) command(t *testing.T, args ...string) *exec.Cmd {
 func (s storeFile) inspect(t *testing.T, name string) firn.Space {
 	t.Helper()
 	store, err := sqlitestore.Open(t.Context(), string(s))
-	check(t, err)
+	testkit.Check(t, err)
 	defer store.Close()
 	space, err := firn.Inspect(t.Context(), store, name)
-	check(t, err)
+	testkit.Check(t, err)
 	return space
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func run(t *testing.T, cmd *exec.Cmd) []byte {
@@ -89,7 +83,7 @@ func drawAtOnce(t *testing.T, store storeFile, space string, processes, each int
 	for i := range cmds {
 		cmds[i] = store.command(t, "next", space, "-n", strconv.Itoa(each))
 		cmds[i].Stdout = &outs[i]
-		check(t, cmds[i].Start())
+		testkit.Check(t, cmds[i].Start())
 	}
 	shuffled := space == "shuffled"
 	for i, cmd := range cmds {

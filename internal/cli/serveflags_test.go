@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/firnid/firn/internal/server"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const secretToken = "hush-0123456789abcdef"
@@ -50,7 +51,7 @@ func withoutFirnVariables(t *testing.T) {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "FIRN_") {
 			t.Setenv(name, "")
-			check(t, os.Unsetenv(name))
+			testkit.Check(t, os.Unsetenv(name))
 		}
 	}
 }
@@ -58,8 +59,8 @@ func withoutFirnVariables(t *testing.T) {
 func TestServeRefusals(t *testing.T) {
 	withoutFirnVariables(t)
 	t.Chdir(t.TempDir())
-	check(t, os.WriteFile("tokens", []byte(secretToken), 0o600))
-	check(t, os.WriteFile("empty", nil, 0o600))
+	testkit.Check(t, os.WriteFile("tokens", []byte(secretToken), 0o600))
+	testkit.Check(t, os.WriteFile("empty", nil, 0o600))
 	tokens := " FIRN_TOKENS=" + secretToken
 	for words, want := range map[string]string{
 		"--http :0": "name the store",
@@ -131,7 +132,7 @@ func TestServeAppliesItsGuards(t *testing.T) {
 
 func TestManualHasEveryServeFlag(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/server.md")
-	check(t, err)
+	testkit.Check(t, err)
 	new(app).serveCommand().Flags().VisitAll(func(flag *pflag.Flag) {
 		if !bytes.Contains(manual, []byte("`--"+flag.Name)) || !bytes.Contains(manual, []byte("`"+variableOf(flag.Name)+"`")) {
 			t.Errorf("docs/server.md lacks --%s or %s", flag.Name, variableOf(flag.Name))

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const endless = "9223372036854775807"
@@ -28,10 +29,10 @@ const endless = "9223372036854775807"
 func startReading(t *testing.T, cmd *exec.Cmd) (*bufio.Reader, io.Closer) {
 	t.Helper()
 	r, w, err := os.Pipe()
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { r.Close() })
 	cmd.Stdout = w
-	check(t, cmd.Start())
+	testkit.Check(t, cmd.Start())
 	w.Close()
 	out := bufio.NewReader(r)
 	if _, err := out.Peek(1); err != nil {
@@ -62,10 +63,10 @@ func TestSignalWhileBlockedOnPipe(t *testing.T) {
 			cmd := store.command(t, "next", "-n", endless)
 			out, _ := startReading(t, cmd)
 			time.Sleep(100 * time.Millisecond) // for the pipe to fill
-			check(t, cmd.Process.Signal(sig))
+			testkit.Check(t, cmd.Process.Signal(sig))
 			checkEnd(t, cmd, "signal: "+sig.String(), store, "snowflake")
 			rest, err := io.ReadAll(out)
-			check(t, err)
+			testkit.Check(t, err)
 			rising(t, rest)
 		})
 	}
@@ -81,20 +82,16 @@ func TestSignalWhileWritingFile(t *testing.T) {
 	t.Parallel()
 	store := newStoreFile(t)
 	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
-	check(t, err)
+	testkit.Check(t, err)
 	defer file.Close()
 	cmd := store.command(t, "next", "js53", "-n", endless)
 	cmd.Stdout = file
-	check(t, cmd.Start())
-	for start, size := time.Now(), int64(0); size == 0 && time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
-		info, err := file.Stat()
-		check(t, err)
-		size = info.Size()
-	}
-	check(t, cmd.Process.Signal(syscall.SIGTERM))
+	testkit.Check(t, cmd.Start())
+	testkit.Until(t, "the file has output", func() bool { return testkit.Must(file.Stat()).Size() > 0 })
+	testkit.Check(t, cmd.Process.Signal(syscall.SIGTERM))
 	checkEnd(t, cmd, "signal: terminated", store, "js53")
 	out, err := os.ReadFile(file.Name())
-	check(t, err)
+	testkit.Check(t, err)
 	rising(t, out)
 }
 
@@ -103,14 +100,14 @@ func TestClosedPipe(t *testing.T) {
 	store := newStoreFile(t)
 	cmd := store.command(t, "next", "-n", endless)
 	_, pipe := startReading(t, cmd)
-	check(t, pipe.Close())
+	testkit.Check(t, pipe.Close())
 	checkEnd(t, cmd, "exit status 141", store, "snowflake")
 }
 
 func TestWriteErrorIsReported(t *testing.T) {
 	t.Parallel()
 	readOnly, err := os.Open(os.DevNull)
-	check(t, err)
+	testkit.Check(t, err)
 	defer readOnly.Close()
 	cmd := newStoreFile(t).command(t, "next")
 	cmd.Stdout = readOnly
@@ -123,18 +120,18 @@ func TestWritersShareAPipe(t *testing.T) {
 	t.Parallel()
 	store := newStoreFile(t)
 	r, w, err := os.Pipe()
-	check(t, err)
+	testkit.Check(t, err)
 	defer r.Close()
 	for range 4 {
 		cmd := store.command(t, "next", "-n", "50000")
 		cmd.Stdout = w
-		check(t, cmd.Start())
-		defer func() { check(t, cmd.Wait()) }()
+		testkit.Check(t, cmd.Start())
+		defer func() { testkit.Check(t, cmd.Wait()) }()
 	}
 	w.Close()
 	time.Sleep(300 * time.Millisecond) // for all of them to block on it
 	out, err := io.ReadAll(r)
-	check(t, err)
+	testkit.Check(t, err)
 	for line := range bytes.Lines(out) {
 		if len(line) != 20 {
 			t.Fatalf("line %q is not one ID", line)
@@ -151,13 +148,13 @@ func TestTrueTimeAfterStop(t *testing.T) {
 	cmd := store.command(t, "next", "slow", "-n", "160") // three seconds' worth beyond the lead
 	out, _ := startReading(t, cmd)
 	time.Sleep(100 * time.Millisecond)
-	check(t, cmd.Process.Signal(syscall.SIGSTOP))
+	testkit.Check(t, cmd.Process.Signal(syscall.SIGSTOP))
 	stopped := time.Now()
 	time.Sleep(2 * time.Second)
 	resumed := time.Now()
-	check(t, cmd.Process.Signal(syscall.SIGCONT))
+	testkit.Check(t, cmd.Process.Signal(syscall.SIGCONT))
 	text, err := io.ReadAll(out)
-	check(t, err)
+	testkit.Check(t, err)
 	checkEnd(t, cmd, "<nil>", store, "slow")
 
 	const lead = time.Second
@@ -180,11 +177,11 @@ func TestRandomKillsAndPauses(t *testing.T) {
 	start := func() *exec.Cmd {
 		cmd, out := store.command(t, "next", "drill", "-n", endless), new(bytes.Buffer)
 		cmd.Stdout, outs = out, append(outs, out)
-		check(t, cmd.Start())
+		testkit.Check(t, cmd.Start())
 		return cmd
 	}
 	end := func(cmd *exec.Cmd, sig syscall.Signal) {
-		check(t, cmd.Process.Signal(sig))
+		testkit.Check(t, cmd.Process.Signal(sig))
 		_ = cmd.Process.Signal(syscall.SIGCONT) // it may be gone already
 		if err := cmd.Wait(); fmt.Sprint(err) != "signal: "+sig.String() {
 			t.Errorf("after %v, a process ended with %v: %v", sig, err, cmd.Stderr)
@@ -202,14 +199,14 @@ func TestRandomKillsAndPauses(t *testing.T) {
 			cmds[i] = start()
 		case 1: // so that slots are reused too
 			for _, cmd := range cmds {
-				check(t, cmd.Process.Signal(syscall.SIGCONT)) // one may be holding the file's lock
+				testkit.Check(t, cmd.Process.Signal(syscall.SIGCONT)) // one may be holding the file's lock
 			}
 			end(cmds[i], syscall.SIGTERM)
 			cmds[i] = start()
 		case 2, 3:
-			check(t, cmds[i].Process.Signal(syscall.SIGSTOP))
+			testkit.Check(t, cmds[i].Process.Signal(syscall.SIGSTOP))
 		default:
-			check(t, cmds[i].Process.Signal(syscall.SIGCONT))
+			testkit.Check(t, cmds[i].Process.Signal(syscall.SIGCONT))
 		}
 	}
 	for _, cmd := range cmds {
@@ -241,26 +238,26 @@ func TestDefaultStore(t *testing.T) {
 		state = "Library/Application Support"
 	}
 	_, err := os.Stat(filepath.Join(home, state, "firn/ids.db"))
-	check(t, err)
+	testkit.Check(t, err)
 }
 
 func TestReadOnlyStore(t *testing.T) {
 	// Another user cannot enter t.TempDir, nor the test binary's directory.
 	dir, err := os.MkdirTemp("", "firn")
-	check(t, err)
+	testkit.Check(t, err)
 	defer os.RemoveAll(dir)
-	check(t, os.Chmod(dir, 0o755))
+	testkit.Check(t, os.Chmod(dir, 0o755))
 	store := storeFile(filepath.Join(dir, "ids.db"))
 	run(t, store.command(t, "next"))
-	check(t, os.Chmod(string(store), 0o444))
+	testkit.Check(t, os.Chmod(string(store), 0o444))
 
 	cmd := store.command(t, "next")
 	if os.Geteuid() == 0 { // Permissions do not bind root.
 		binary, err := os.ReadFile(cmd.Path)
-		check(t, err)
+		testkit.Check(t, err)
 		cmd.Path = filepath.Join(dir, "firn")
-		check(t, os.WriteFile(cmd.Path, binary, 0o700))
-		check(t, os.Chmod(cmd.Path, 0o755))
+		testkit.Check(t, os.WriteFile(cmd.Path, binary, 0o700))
+		testkit.Check(t, os.Chmod(cmd.Path, 0o755))
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	}
 	out, err := cmd.Output()
@@ -285,7 +282,7 @@ func TestCounterGivesBack(t *testing.T) {
 			run(t, store.command(t, "create", "c", "--counter", ordered))
 			cmd := store.command(t, "next", "c", "-n", "999999999999999")
 			out, pipe := startReading(t, cmd)
-			check(t, end(cmd, pipe))
+			testkit.Check(t, end(cmd, pipe))
 			if err := cmd.Wait(); fmt.Sprint(err) != want || fmt.Sprint(cmd.Stderr) != "" {
 				t.Errorf("ended with %v and stderr %q, want %s and nothing", err, cmd.Stderr, want)
 			}
@@ -307,8 +304,8 @@ func TestRewindOutranksPipeAndSignal(t *testing.T) {
 		cmd := file.command(t, "next", "c", "-n", "1000000")
 		_, pipe := startReading(t, cmd)
 		restore()
-		check(t, store.Close())
-		check(t, end(cmd, pipe))
+		testkit.Check(t, store.Close())
+		testkit.Check(t, end(cmd, pipe))
 		want = strings.Replace(want, "141", "1", 1)
 		if err := cmd.Wait(); fmt.Sprint(err) != want || !strings.Contains(fmt.Sprint(cmd.Stderr), `firn: space "c": the store went back`) {
 			t.Errorf("ended with %v and stderr %q, want %s and the rewind", err, cmd.Stderr, want)

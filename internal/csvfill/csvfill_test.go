@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/when"
 )
 
@@ -158,19 +159,12 @@ func TestAgreesWithEncodingCSV(t *testing.T) {
 		rows, want = append(rows, row), append(want, append([]string{fmt.Sprint(day)}, row...))
 	}
 	var in strings.Builder
-	check(t, csv.NewWriter(&in).WriteAll(rows))
+	testkit.Check(t, csv.NewWriter(&in).WriteAll(rows))
 	out, err := fill(in.String())
-	check(t, err)
+	testkit.Check(t, err)
 	got, err := csv.NewReader(strings.NewReader(out)).ReadAll()
 	if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %d rows and %v, unlike the %d wanted", len(got), err, len(want))
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -183,20 +177,20 @@ func TestSourceNeverGivesChangedBytes(t *testing.T) {
 	} {
 		for _, early := range []bool{true, false} {
 			path := filepath.Join(t.TempDir(), "in")
-			check(t, os.WriteFile(path, content, 0o600))
+			testkit.Check(t, os.WriteFile(path, content, 0o600))
 			file, err := os.OpenFile(path, os.O_RDWR, 0)
-			check(t, err)
+			testkit.Check(t, err)
 			defer file.Close()
 			source, err := NewSource(file, file)
-			check(t, err)
+			testkit.Check(t, err)
 			_, err = io.ReadAll(source)
-			check(t, err)
+			testkit.Check(t, err)
 			if early {
-				check(t, change(file))
+				testkit.Check(t, change(file))
 			}
 			var got []byte
 			if err = source.Rewind(); err == nil {
-				check(t, change(file))
+				testkit.Check(t, change(file))
 				got, err = io.ReadAll(source)
 			}
 			if !errors.Is(err, errChanged) || !bytes.HasPrefix(content, got) {

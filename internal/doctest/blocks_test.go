@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // An exception is a step that is not run.
@@ -72,7 +74,7 @@ func TestBlocks(t *testing.T) {
 			before := "testdata/before/" + strings.TrimSuffix(path.Base(p.path), ".md") + ".sh"
 			script, err := os.ReadFile(before)
 			if !errors.Is(err, fs.ErrNotExist) {
-				check(t, err)
+				testkit.Check(t, err)
 			}
 			d := newDesk(t, snippets)
 			for _, s := range stepsOf(append([]block{{before, "sh", string(script)}}, p.blocks...)) {

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -35,10 +36,10 @@ func newDesk(t *testing.T, snippets func() (string, error)) *desk {
 	d := &desk{T: t, dir: t.TempDir(), snippets: snippets, stop: func() {},
 		stores: map[testserver.Kind]*testserver.Server{}, ports: map[string]string{}}
 	d.env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "CHECKOUT=" + inCheckout("."),
-		"SHELL=/bin/bash", "TERM=dumb", "NO_COLOR=1", "LANG=C.UTF-8", "CURL_HOME=" + must(filepath.Abs("testdata")),
+		"SHELL=/bin/bash", "TERM=dumb", "NO_COLOR=1", "LANG=C.UTF-8", "CURL_HOME=" + testkit.Must(filepath.Abs("testdata")),
 		// Go keeps its caches and settings, fetches nothing and installs out of the way.
-		"XDG_CONFIG_HOME=" + must(os.UserConfigDir()), "GOPROXY=off", "GOFLAGS=-buildvcs=false", "GOBIN=" + t.TempDir()}
-	caches := strings.Split(string(must(exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output())), "\n")
+		"XDG_CONFIG_HOME=" + testkit.Must(os.UserConfigDir()), "GOPROXY=off", "GOFLAGS=-buildvcs=false", "GOBIN=" + t.TempDir()}
+	caches := strings.Split(string(testkit.Must(exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output())), "\n")
 	d.env = append(d.env, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1])
 	return d
 }
@@ -149,7 +150,7 @@ func (d *desk) shell(s step) error {
 	}
 	scratch := d.TempDir()
 	script, variables := filepath.Join(scratch, "step.sh"), filepath.Join(scratch, "env")
-	check(d.T, os.WriteFile(script, fmt.Appendf(nil, "set -aeuo pipefail\ntrap 'env -0 >%q' EXIT\n%s", variables, text), 0o600))
+	testkit.Check(d.T, os.WriteFile(script, fmt.Appendf(nil, "set -aeuo pipefail\ntrap 'env -0 >%q' EXIT\n%s", variables, text), 0o600))
 
 	if s.language == "sh" {
 		err = run(d.command("bash", script))

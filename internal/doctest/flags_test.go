@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func submatches(pattern, text string) (found []string) {
@@ -19,7 +21,7 @@ func submatches(pattern, text string) (found []string) {
 
 // readHelp returns the flags and subcommands in a command's help.
 func readHelp(command string) (flags, subcommands []string) {
-	help := string(must(exec.Command("firn", strings.Fields(command+" --help")...).Output()))
+	help := string(testkit.Must(exec.Command("firn", strings.Fields(command+" --help")...).Output()))
 	_, list, _ := strings.Cut(help, "Available Commands:\n")
 	list, _, _ = strings.Cut(list, "\n\n")
 	return submatches(`(?m)^ +(?:-\w, )?(--[\w-]+)`, help), submatches(`(?m)^  (\w+)`, list)

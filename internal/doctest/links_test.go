@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"testing"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestLinks(t *testing.T) {
@@ -18,7 +20,7 @@ func TestLinks(t *testing.T) {
 	}
 	for _, p := range pages {
 		for _, link := range p.links {
-			u := must(url.Parse(link))
+			u := testkit.Must(url.Parse(link))
 			if u.IsAbs() {
 				continue
 			}

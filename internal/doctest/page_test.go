@@ -18,6 +18,7 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"github.com/firnid/firn/internal/cli"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // TestMain puts this binary on the PATH as firn.
@@ -25,22 +26,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"firn": func() { os.Exit(cli.Main("")) }})
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // inCheckout returns the absolute form of a path from the checkout's root.
-func inCheckout(path string) string { return must(filepath.Abs(filepath.Join("../..", path))) }
+func inCheckout(path string) string { return testkit.Must(filepath.Abs(filepath.Join("../..", path))) }
 
 // A page is a Markdown file.
 type page struct {
@@ -60,8 +47,8 @@ type block struct {
 
 func readPages() (pages []page) {
 	for _, pattern := range []string{"*.md", "docs/*.md"} {
-		for _, file := range must(filepath.Glob(inCheckout(pattern))) {
-			pages = append(pages, parsePage(must(filepath.Rel(inCheckout("."), file)), must(os.ReadFile(file))))
+		for _, file := range testkit.Must(filepath.Glob(inCheckout(pattern))) {
+			pages = append(pages, parsePage(testkit.Must(filepath.Rel(inCheckout("."), file)), testkit.Must(os.ReadFile(file))))
 		}
 	}
 	return pages

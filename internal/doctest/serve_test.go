@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // defaultPorts returns the documented port of each protocol.
@@ -34,8 +36,8 @@ func (d *desk) serve(command string) error {
 
 	cmd := d.command("bash", "-c", "exec env FIRN_HTTP=127.0.0.1:0 FIRN_REDIS=127.0.0.1:0 FIRN_GRPC=127.0.0.1:0 "+command)
 	log, err := cmd.StderrPipe()
-	check(d.T, err)
-	check(d.T, cmd.Start())
+	testkit.Check(d.T, err)
+	testkit.Check(d.T, cmd.Start())
 	d.stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it may have ended
 		_, _ = io.Copy(io.Discard, log)

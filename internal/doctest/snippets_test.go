@@ -18,6 +18,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -40,7 +41,7 @@ func testName(b block) string {
 // compileSnippets returns a function that builds, once, a test program with a test for each Go block.
 func compileSnippets(t *testing.T, pages []page) func() (string, error) {
 	dir := t.TempDir()
-	givens := submatches(`(?m)^func \(given\) (\w+)`, string(must(os.ReadFile("testdata/snippets/given_test.go"))))
+	givens := submatches(`(?m)^func \(given\) (\w+)`, string(testkit.Must(os.ReadFile("testdata/snippets/given_test.go"))))
 	var tests, imports string
 	for _, p := range pages {
 		for _, b := range p.blocks {
@@ -55,9 +56,9 @@ func compileSnippets(t *testing.T, pages []page) func() (string, error) {
 		}
 	}
 	source, overlay, program := filepath.Join(dir, "blocks.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "snippets")
-	check(t, os.WriteFile(source, []byte("package snippets\n"+imports+tests), 0o600))
-	check(t, os.WriteFile(overlay, must(json.Marshal(map[string]map[string]string{
-		"Replace": {must(filepath.Abs("testdata/snippets/blocks_test.go")): source},
+	testkit.Check(t, os.WriteFile(source, []byte("package snippets\n"+imports+tests), 0o600))
+	testkit.Check(t, os.WriteFile(overlay, testkit.Must(json.Marshal(map[string]map[string]string{
+		"Replace": {testkit.Must(filepath.Abs("testdata/snippets/blocks_test.go")): source},
 	})), 0o600))
 	return sync.OnceValues(func() (string, error) {
 		return program, run(exec.Command("go", "test", "-c", "-vet=off", "-ldflags=-s -w", "-overlay", overlay, "-o", program, "./testdata/snippets"))
@@ -71,7 +72,7 @@ func asTest(t *testing.T, b block, givens []string) string {
 	const head = "package p; func _() {\n"
 	files := token.NewFileSet()
 	file, err := parser.ParseFile(files, b.place, head+b.text+"}", 0)
-	check(t, err)
+	testkit.Check(t, err)
 	uses := make([]string, len(b.text)+1) // by offset
 	ast.Inspect(file, func(node ast.Node) bool {
 		if body, ok := node.(*ast.BlockStmt); ok {

@@ -7,19 +7,13 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func buildFirn(t *testing.T) string {
 	path, err := build(t.TempDir())
-	check(t, err)
+	testkit.Check(t, err)
 	return path
 }
 
@@ -31,7 +25,7 @@ func TestShortDrill(t *testing.T) {
 			r, err := drill(name, p)
 			testserver.Require(t, err)
 			t.Logf("%+v", r)
-			check(t, r.check())
+			testkit.Check(t, r.check())
 			if r.kills == 0 || r.pauses == 0 || name != sqlite && (r.storeKills == 0 || r.networkFaults == 0) {
 				t.Error("a kind of fault was never injected")
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/spaces"
 	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -31,18 +32,18 @@ func eachStore(t *testing.T, hold time.Duration, test func(*user, *testserver.Se
 			server := testserver.For(t, kind)
 			ctx, quiet := t.Context(), slog.New(slog.DiscardHandler)
 			store, err := storeurl.Open(ctx, server.URL())
-			check(t, err)
+			testkit.Check(t, err)
 			t.Cleanup(func() { store.Close() })
 			u := &user{t, map[string]spaces.Source{}, map[string]firn.ID{}}
 			t.Cleanup(u.stop)
 
 			gen, err := firn.Open(ctx, store, "events", firn.Options{MinHold: hold, MaxHold: hold, Logger: quiet})
-			check(t, err)
+			testkit.Check(t, err)
 			u.sources["events"] = gen
 			for name, spec := range map[string]firn.CounterSpec{"invoices": {}, "tickets": {Ordered: true}} {
-				check(t, firn.CreateCounter(ctx, store, name, spec))
+				testkit.Check(t, firn.CreateCounter(ctx, store, name, spec))
 				counter, err := firn.OpenCounter(ctx, store, name, firn.CounterOptions{Logger: quiet})
-				check(t, err)
+				testkit.Check(t, err)
 				u.sources[name] = counter
 			}
 			test(u, server)
@@ -77,7 +78,7 @@ func (u *user) saw(name string, first, last firn.ID) {
 
 func (u *user) drawAll(n int) {
 	for name := range u.sources {
-		check(u.T, u.draw(name, n, time.Minute))
+		testkit.Check(u.T, u.draw(name, n, time.Minute))
 	}
 }
 
@@ -85,16 +86,16 @@ func TestOutages(t *testing.T) {
 	const hold, short = 6 * time.Second, 2 * time.Second
 	eachStore(t, hold, func(u *user, server *testserver.Server) {
 		u.drawAll(1000)
-		for u.sources["invoices"].Status().Stock < 1000 || u.sources["events"].Status().HoldLeft < hold*3/4 {
-			time.Sleep(10 * time.Millisecond)
-		}
+		testkit.Until(u, "stock and hold are ample", func() bool {
+			return u.sources["invoices"].Status().Stock >= 1000 && u.sources["events"].Status().HoldLeft >= hold*3/4
+		})
 		waits := func() uint64 { return u.sources["events"].Status().Waits + u.sources["invoices"].Status().Waits }
 		before := waits()
 		server.Kill()
 		killed := time.Now()
 		for ; time.Since(killed) < short; time.Sleep(10 * time.Millisecond) {
-			check(u.T, u.draw("events", 1, time.Second))
-			check(u.T, u.draw("invoices", 1, time.Second))
+			testkit.Check(u.T, u.draw("events", 1, time.Second))
+			testkit.Check(u.T, u.draw("invoices", 1, time.Second))
 		}
 		if waits() != before {
 			u.Error("a caller waited during an outage shorter than the hold")
@@ -106,7 +107,7 @@ func TestOutages(t *testing.T) {
 				u.Errorf("%s after the hold: error = %v", name, err)
 			}
 		}
-		check(u.T, server.Restart())
+		testkit.Check(u.T, server.Restart())
 		u.drawAll(100_000)
 	})
 }
@@ -117,16 +118,16 @@ func TestRestore(t *testing.T) {
 	eachStore(t, 2*time.Second, func(u *user, server *testserver.Server) {
 		u.drawAll(11)
 		restore, err := server.Backup()
-		check(u.T, err)
+		testkit.Check(u.T, err)
 		u.drawAll(5000)
 		time.Sleep(time.Second) // a renewal that the backup lacks
 		u.drawAll(5000)
-		check(u.T, restore())
+		testkit.Check(u.T, restore())
 
 		s := &session{plan: plan{firn: path}, store: &store{url: server.URL()}}
 		firnDoes := func(args ...string) string {
 			out, err := s.run(args...)
-			check(u.T, err)
+			testkit.Check(u.T, err)
 			return strings.TrimSpace(out)
 		}
 		if server.Kind == testserver.ZooKeeper {
@@ -143,11 +144,7 @@ func TestRestore(t *testing.T) {
 					u.Errorf("a new user of %s got %q, %v", name, out, err)
 				}
 			}
-			for deadline := time.Now().Add(time.Minute); u.sources["events"].Status().Rewinds == 0; time.Sleep(10 * time.Millisecond) {
-				if time.Now().After(deadline) {
-					u.Fatal("the generator did not notice")
-				}
-			}
+			testkit.Until(u, "the generator notices", func() bool { return u.sources["events"].Status().Rewinds > 0 })
 		}
 
 		u.stop()

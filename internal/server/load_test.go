@@ -15,6 +15,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -82,7 +83,7 @@ func (l *ledger) load(t *testing.T, p *process, who caller, spaces ...string) *l
 		}
 	}
 	served.Wait()
-	check(t, running.err())
+	testkit.Check(t, running.err())
 	return running
 }
 
@@ -99,8 +100,8 @@ func TestGracefulStopLosesNothing(t *testing.T) {
 		t.Run(security, func(t *testing.T) {
 			location, env := newStore(t)
 			store := openStore(t, location)
-			check(t, firn.CreateCounter(t.Context(), store, "plain", firn.CounterSpec{}))
-			check(t, firn.CreateCounter(t.Context(), store, "ordered", firn.CounterSpec{Ordered: true}))
+			testkit.Check(t, firn.CreateCounter(t.Context(), store, "plain", firn.CounterSpec{}))
+			testkit.Check(t, firn.CreateCounter(t.Context(), store, "ordered", firn.CounterSpec{Ordered: true}))
 			args, who := []string{"--drain", "5s"}, caller{}
 			if security == "tls" {
 				pair := newKeyPair(t)
@@ -110,7 +111,7 @@ func TestGracefulStopLosesNothing(t *testing.T) {
 			running := received.load(t, p, who, "snowflake", "plain", "ordered")
 
 			p.signal(syscall.SIGTERM)
-			eventually(t, func() error {
+			testkit.Eventually(t, func() error {
 				if _, err := who.get(p, "/readyz"); err != nil {
 					wantError(t, err, "503")
 					return nil
@@ -118,7 +119,7 @@ func TestGracefulStopLosesNothing(t *testing.T) {
 				return errors.New("it is still ready")
 			})
 			_, err := who.get(p, "/healthz")
-			check(t, errors.Join(err, who.once(p, server.Redis, "js53"), running.err()))
+			testkit.Check(t, errors.Join(err, who.once(p, server.Redis, "js53"), running.err()))
 			p.wait()
 			running.clients.Wait()
 
@@ -142,7 +143,7 @@ func TestTwoServersKilledUnderLoad(t *testing.T) {
 	postgres := testserver.For(t, testserver.Postgres)
 	store := openStore(t, postgres.URL())
 	for name, spec := range map[string]firn.CounterSpec{"plain": {}, "ordered": {Ordered: true}, "shuffled": {Shuffled: true}, "day:*": {}} {
-		check(t, firn.CreateCounter(t.Context(), store, name, spec))
+		testkit.Check(t, firn.CreateCounter(t.Context(), store, name, spec))
 	}
 	// With a tick of a second, a server is back within the tick in which it was killed.
 	spaces := []string{"snowflake", "idcreator", "plain", "ordered", "shuffled", "day:1"}
@@ -154,7 +155,7 @@ func TestTwoServersKilledUnderLoad(t *testing.T) {
 		loads[i] = received.load(t, servers[i], caller{}, spaces...)
 	}
 	end := func(i int, sig os.Signal) {
-		check(t, loads[i].err())
+		testkit.Check(t, loads[i].err())
 		servers[i].signal(sig)
 		<-servers[i].ended
 		loads[i].clients.Wait()

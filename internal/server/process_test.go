@@ -26,6 +26,7 @@ import (
 	"github.com/firnid/firn/internal/cli"
 	"github.com/firnid/firn/internal/server"
 	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const anyPort = "127.0.0.1:0"
@@ -33,13 +34,6 @@ const anyPort = "127.0.0.1:0"
 // TestMain puts this binary on the PATH as firn.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"firn": func() { os.Exit(cli.Main("")) }})
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // command prepares a firn process with no FIRN_ variables but those of env. It
@@ -71,8 +65,8 @@ func serve(t *testing.T, env []string, args ...string) *process {
 	env = append([]string{"FIRN_HTTP=" + anyPort, "FIRN_REDIS=" + anyPort, "FIRN_GRPC=" + anyPort, "FIRN_LOG_FORMAT=json"}, env...)
 	p := &process{t: t, cmd: command(t, env, append([]string{"serve"}, args...)...), addresses: map[server.Protocol]string{}, ended: make(chan struct{})}
 	stderr, err := p.cmd.StderrPipe()
-	check(t, err)
-	check(t, p.cmd.Start())
+	testkit.Check(t, err)
+	testkit.Check(t, p.cmd.Start())
 	t.Cleanup(func() { <-p.ended })
 	listening := make(chan struct{})
 	go func() {
@@ -101,7 +95,7 @@ func serve(t *testing.T, env []string, args ...string) *process {
 	return p
 }
 
-func (p *process) signal(sig os.Signal) { check(p.t, p.cmd.Process.Signal(sig)) }
+func (p *process) signal(sig os.Signal) { testkit.Check(p.t, p.cmd.Process.Signal(sig)) }
 
 // wait expects a clean end, and returns the log.
 func (p *process) wait() string {
@@ -115,14 +109,14 @@ func (p *process) wait() string {
 func openStore(t *testing.T, location string) firn.Store {
 	t.Helper()
 	store, err := storeurl.Open(t.Context(), location)
-	check(t, err)
+	testkit.Check(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
 }
 
 func writeFile(t *testing.T, path string, content []byte) string {
 	t.Helper()
-	check(t, os.WriteFile(path, content, 0o600))
+	testkit.Check(t, os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -134,12 +128,12 @@ type keyPair struct {
 
 func newKeyPair(t *testing.T) keyPair {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	testkit.Check(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	check(t, err)
+	testkit.Check(t, err)
 	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	check(t, err)
+	testkit.Check(t, err)
 	pair := keyPair{
 		cert:  pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}),
 		key:   pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),

@@ -16,6 +16,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -31,26 +32,15 @@ func newStore(t *testing.T) (location string, env []string) {
 	return location, []string{"FIRN_STORE=" + location}
 }
 
-// eventually waits until try succeeds.
-func eventually(t *testing.T, try func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		if err := try(); err == nil || time.Now().After(deadline) {
-			check(t, err)
-			return
-		}
-	}
-}
-
 func TestDefaultStart(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
 	env := []string{"HOME=" + home, "XDG_STATE_HOME="}
 	p, anyone := serve(t, env), caller{}
 	wantError(t, anyone.once(p, server.HTTP, "invoices"), "404")
-	check(t, command(t, env, "create", "invoices", "--counter").Run())
+	testkit.Check(t, command(t, env, "create", "invoices", "--counter").Run())
 	for _, protocol := range server.Protocols() {
-		check(t, errors.Join(anyone.once(p, protocol, "snowflake"), anyone.once(p, protocol, "invoices")))
+		testkit.Check(t, errors.Join(anyone.once(p, protocol, "snowflake"), anyone.once(p, protocol, "invoices")))
 	}
 	if metrics, err := anyone.get(p, "/metrics"); !strings.Contains(metrics, `firn_issued_total{space="invoices"} 3`) {
 		t.Errorf("metrics: %v\n%s", err, metrics)
@@ -68,12 +58,12 @@ func TestSettingsTakeEffect(t *testing.T) {
 	t.Parallel()
 	location, env := newStore(t)
 	store := openStore(t, location)
-	check(t, firn.CreateCounter(t.Context(), store, "large", firn.CounterSpec{Start: 1 << 60, Max: 1 << 61}))
+	testkit.Check(t, firn.CreateCounter(t.Context(), store, "large", firn.CounterSpec{Start: 1 << 60, Max: 1 << 61}))
 	env = append(env, "FIRN_MAX_SPACES=2", "FIRN_MAX_CONNECTIONS=1", "FIRN_ALLOW_LARGE_INTEGERS=true", "FIRN_LEAF_SPACE=js53")
 	p, anyone := serve(t, env, "--max-connections", "77", "--idle-timeout", "1s"), caller{}
 
 	leaf, err := anyone.get(p, "/api/snowflake/get/any")
-	check(t, err)
+	testkit.Check(t, err)
 	if id := firn.MustParseID(leaf); id > firn.MaxID53 {
 		t.Errorf("Leaf's route gave %d, which is not of js53", id)
 	}
@@ -84,7 +74,7 @@ func TestSettingsTakeEffect(t *testing.T) {
 	}
 	wantError(t, anyone.once(p, server.GRPC, "snowflake"), "limit of 2 open spaces")
 	// Once the Redis client is dropped for its silence, only the scraper is left.
-	eventually(t, func() error {
+	testkit.Eventually(t, func() error {
 		metrics, err := anyone.get(p, "/metrics")
 		if !strings.Contains(metrics, "\nfirn_max_connections 77\n") || !strings.Contains(metrics, "\nfirn_connections 1\n") {
 			return errors.Join(err, errors.New(metrics))
@@ -96,7 +86,7 @@ func TestSettingsTakeEffect(t *testing.T) {
 func TestBusyPort(t *testing.T) {
 	t.Parallel()
 	taken, err := net.Listen("tcp", anyPort)
-	check(t, err)
+	testkit.Check(t, err)
 	defer taken.Close()
 	location, env := newStore(t)
 	out, err := command(t, env, "serve", "--http", anyPort, "--redis", taken.Addr().String()).CombinedOutput()
@@ -112,15 +102,15 @@ func TestBusyPort(t *testing.T) {
 func TestSignalWhileTheStoreIsSilent(t *testing.T) {
 	t.Parallel()
 	silent, err := net.Listen("tcp", anyPort)
-	check(t, err)
+	testkit.Check(t, err)
 	defer silent.Close()
 	cmd := command(t, nil, "serve", "--http", anyPort, "--store", testserver.Postgres.URL(silent.Addr().String()))
-	check(t, cmd.Start())
+	testkit.Check(t, cmd.Start())
 	conn, err := silent.Accept()
-	check(t, err)
+	testkit.Check(t, err)
 	defer conn.Close()
-	check(t, cmd.Process.Signal(syscall.SIGTERM))
-	check(t, cmd.Wait())
+	testkit.Check(t, cmd.Process.Signal(syscall.SIGTERM))
+	testkit.Check(t, cmd.Wait())
 }
 
 func TestTokensOverTLS(t *testing.T) {
@@ -129,15 +119,15 @@ func TestTokensOverTLS(t *testing.T) {
 	redis := testserver.For(t, testserver.Redis)
 	admin := caller{}.redis(redis.Addr)
 	defer admin.Close()
-	check(t, admin.ConfigSet(t.Context(), "requirepass", password).Err())
+	testkit.Check(t, admin.ConfigSet(t.Context(), "requirepass", password).Err())
 	dir, pair := t.TempDir(), newKeyPair(t)
 	tokens := writeFile(t, filepath.Join(dir, "tokens"), []byte(full+"\n"+limited+" js53\n"))
 	p := serve(t, []string{"FIRN_STORE=redis://:" + password + "@" + redis.Addr}, append(pair.flags(t, dir), "--token-file", tokens)...)
 
 	as := func(token string) caller { return caller{token, pair.roots} }
 	for _, protocol := range server.Protocols() {
-		check(t, as(full).once(p, protocol, "snowflake"))
-		check(t, as(limited).once(p, protocol, "js53"))
+		testkit.Check(t, as(full).once(p, protocol, "snowflake"))
+		testkit.Check(t, as(limited).once(p, protocol, "js53"))
 		wantError(t, as(limited).once(p, protocol, "snowflake"), "does not cover")
 		wantError(t, as(wrong).once(p, protocol, "js53"), "token")
 		wantError(t, as("").once(p, protocol, "js53"), "token")
@@ -149,7 +139,7 @@ func TestTokensOverTLS(t *testing.T) {
 	}
 	for path, token := range map[string]string{"/metrics": full, "/readyz": "", "/tinyid/id/nextId?bizType=none&token=" + wrong: ""} {
 		_, err := as(token).get(p, path)
-		check(t, err)
+		testkit.Check(t, err)
 	}
 
 	// With the store gone, its errors are logged too, and the stop is still clean.
@@ -174,11 +164,11 @@ func TestRenewedCertificate(t *testing.T) {
 	writeFile(t, filepath.Join(dir, "cert.pem"), renewed.cert)
 	for range 2 {
 		time.Sleep(1100 * time.Millisecond)
-		check(t, trusting(old.roots))
+		testkit.Check(t, trusting(old.roots))
 	}
 	writeFile(t, filepath.Join(dir, "key.pem"), renewed.key)
 	time.Sleep(1100 * time.Millisecond)
-	check(t, trusting(renewed.roots))
+	testkit.Check(t, trusting(renewed.roots))
 	p.signal(syscall.SIGTERM)
 	if log := p.wait(); strings.Count(log, "cannot load the renewed") != 1 || strings.Count(log, "certificate loaded") != 2 {
 		t.Errorf("log:\n%s", log)

@@ -1,7 +1,6 @@
 package spaces_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -9,23 +8,8 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/spaces"
+	"github.com/firnid/firn/internal/testkit"
 )
-
-// A readLog notes the reads of a store, from one goroutine.
-type readLog struct {
-	firn.Store
-	reads []string
-}
-
-func (s *readLog) Get(ctx context.Context, key string) ([]byte, error) {
-	s.reads = append(s.reads, "get "+key)
-	return s.Store.Get(ctx, key)
-}
-
-func (s *readLog) List(ctx context.Context, prefix string) (map[string][]byte, error) {
-	s.reads = append(s.reads, "list "+prefix)
-	return s.Store.List(ctx, prefix)
-}
 
 func TestListReadsCountersAtOnce(t *testing.T) {
 	const counters = 10_000
@@ -35,19 +19,19 @@ func TestListReadsCountersAtOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	log := &readLog{Store: store}
-	if found, err := spaces.List(t.Context(), log); err != nil || len(found) != counters || len(log.reads) != 1 {
-		t.Errorf("got %d spaces from %d reads and %v, want %d from 1", len(found), len(log.reads), err, counters)
+	counted := testkit.Wrap(store)
+	if found, err := spaces.List(t.Context(), counted); err != nil || len(found) != counters || counted.Reads.Load() != 1 {
+		t.Errorf("got %d spaces from %d reads and %v, want %d from 1", len(found), counted.Reads.Load(), err, counters)
 	}
 }
 
 func TestLookupListsNoSlots(t *testing.T) {
-	log := &readLog{Store: firntest.NewStore()}
-	if err := spaces.CreateSnowflake(t.Context(), log.Store, "orders", firn.SnowflakeSpec{}); err != nil {
+	counted := testkit.Wrap(firntest.NewStore())
+	if err := spaces.CreateSnowflake(t.Context(), counted.Inner, "orders", firn.SnowflakeSpec{}); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := spaces.Lookup(t.Context(), log, "orders"); err != nil || len(log.reads) != 1 {
-		t.Errorf("got %v after %q, want one read", err, log.reads)
+	if _, err := spaces.Lookup(t.Context(), counted, "orders"); err != nil || counted.Reads.Load() != 1 {
+		t.Errorf("got %v after %d reads, want one", err, counted.Reads.Load())
 	}
 }
 

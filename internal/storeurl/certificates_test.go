@@ -13,15 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // certificates are PEM files: a CA, what it signed for a server or client on
 // 127.0.0.1 (apart, and in one file), and an unrelated CA.
@@ -40,11 +34,11 @@ func (c certificates) write(t *testing.T, name string, data []byte) string {
 }
 
 func makeCertificates(t *testing.T) certificates {
-	c := certificates{dir: must(os.MkdirTemp("", "firn-tls"))}
+	c := certificates{dir: testkit.Must(os.MkdirTemp("", "firn-tls"))}
 	t.Cleanup(func() { os.RemoveAll(c.dir) })
 	testserver.Require(t, testserver.HandOver(c.dir))
 	issue := func(name string, parent *x509.Certificate, signer *ecdsa.PrivateKey) (*x509.Certificate, *ecdsa.PrivateKey, []byte) {
-		key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+		key := testkit.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 		cert := &x509.Certificate{
 			Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 			IsCA: parent == nil, BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
@@ -52,13 +46,13 @@ func makeCertificates(t *testing.T) certificates {
 		if parent == nil {
 			parent, signer = cert, key
 		}
-		der := must(x509.CreateCertificate(rand.Reader, cert, parent, key.Public(), signer))
+		der := testkit.Must(x509.CreateCertificate(rand.Reader, cert, parent, key.Public(), signer))
 		return cert, key, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 	}
 	ca, caKey, caPEM := issue("ca", nil, nil)
 	_, _, otherPEM := issue("other", nil, nil)
 	_, key, certPEM := issue("me", ca, caKey)
-	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: testkit.Must(x509.MarshalPKCS8PrivateKey(key))})
 	c.ca, c.otherCA = c.write(t, "ca.pem", caPEM), c.write(t, "other.pem", otherPEM)
 	c.cert, c.key = c.write(t, "cert.pem", certPEM), c.write(t, "key.pem", keyPEM)
 	c.both = c.write(t, "both.pem", append(keyPEM, certPEM...))

@@ -5,10 +5,10 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -25,13 +25,13 @@ func TestPostgresHosts(t *testing.T) {
 
 	// A stranger that comes up later is not used, even with a table of its own.
 	opens(t, stranger.URL())
-	proxy := must(testserver.NewProxy(primary.Addr))
+	proxy := testkit.Must(testserver.NewProxy(primary.Addr))
 	defer proxy.Close()
 	stranger.Kill()
 	store := opens(t, kind.URL(proxy.Addr, stranger.Addr))
 	testserver.Require(t, stranger.Restart())
 	proxy.Set(testserver.Refuse)
-	eventually(t, 5*time.Second, func() error {
+	testkit.Eventually(t, func() error {
 		if _, err := store.Get(t.Context(), "key"); err == nil {
 			t.Fatal("read from the stranger")
 		} else if !strings.Contains(err.Error(), independent) {
@@ -40,7 +40,7 @@ func TestPostgresHosts(t *testing.T) {
 		return nil
 	})
 
-	standby := must(primary.StartPostgresStandby())
+	standby := testkit.Must(primary.StartPostgresStandby())
 	defer standby.Remove()
 	refused(t, standby.URL(), "read only")
 	testserver.Require(t, opens(t, kind.URL(standby.Addr, primary.Addr)).CompareAndSwap(t.Context(), "key", []byte("value"), []byte("next")))
@@ -68,7 +68,7 @@ func TestEtcdHosts(t *testing.T) {
 // readsSoon allows for an election.
 func readsSoon(t *testing.T, location string) {
 	t.Helper()
-	eventually(t, 20*time.Second, func() error {
+	testkit.Eventually(t, func() error {
 		store, err := Open(t.Context(), location)
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func TestRedisHosts(t *testing.T) {
 	sentinel := testserver.FreeAddr()
 	config := makeCertificates(t).write(t, "sentinel.conf", fmt.Appendf(nil,
 		"bind 127.0.0.1\nport %s\nrequirepass outer\nsentinel monitor main 127.0.0.1 %s 1\nsentinel auth-pass main inner\n", port(sentinel), port(master.Addr)))
-	process := exec.Command(must(testserver.Find("redis-server", "redis-server", "valkey-server")), config, "--sentinel")
+	process := exec.Command(testkit.Must(testserver.FindServer("redis-server", "redis-server", "valkey-server")), config, "--sentinel")
 	testserver.Require(t, process.Start())
 	defer func() { _, _ = process.Process.Kill(), process.Wait() }()
 	readsSoon(t, "redis://:outer@"+down+","+sentinel+"?master_name=main&password=inner&assume_durable=true")
@@ -116,8 +116,8 @@ func TestRedisHosts(t *testing.T) {
 	node := testserver.For(t, kind, "--cluster-enabled", "yes", "--cluster-port", port(testserver.FreeAddr()), "--cluster-announce-ip", "127.0.0.1")
 	admin := redis.NewClient(&redis.Options{Addr: node.Addr})
 	defer admin.Close()
-	must(admin.Do(t.Context(), "CLUSTER", "ADDSLOTSRANGE", 0, 16383).Result())
-	eventually(t, 10*time.Second, func() error { return admin.Exists(t.Context(), "key").Err() })
+	testkit.Must(admin.Do(t.Context(), "CLUSTER", "ADDSLOTSRANGE", 0, 16383).Result())
+	testkit.Eventually(t, func() error { return admin.Exists(t.Context(), "key").Err() })
 	location := kind.URL(down, node.Addr) + "?cluster=true"
 	write(t, opens(t, location))
 	reads(t, opens(t, location), "value")

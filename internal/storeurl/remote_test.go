@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -26,9 +27,7 @@ var login = url.UserPassword("me", password).String()
 func opens(t *testing.T, location string) Store {
 	t.Helper()
 	store, err := Open(t.Context(), location)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store
 }
@@ -67,23 +66,12 @@ func reads(t *testing.T, store Store, want string) {
 	}
 }
 
-func eventually(t *testing.T, limit time.Duration, try func() error) {
-	t.Helper()
-	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
-		if err := try(); err == nil {
-			return
-		} else if time.Since(start) > limit {
-			t.Fatalf("after %v: %v", limit, err)
-		}
-	}
-}
-
 func execSQL(t *testing.T, driver, source string, statements ...string) {
 	t.Helper()
-	db := must(sql.Open(driver, source))
+	db := testkit.Must(sql.Open(driver, source))
 	defer db.Close()
 	for _, statement := range statements {
-		must(db.ExecContext(t.Context(), statement))
+		testkit.Must(db.ExecContext(t.Context(), statement))
 	}
 }
 
@@ -113,16 +101,16 @@ func secured(t *testing.T, kind testserver.Kind, c certificates) (server *testse
 		plain := testserver.FreeAddr()
 		server = testserver.For(t, kind, "--listen-client-urls", "http://"+plain+",https://"+addr, "--advertise-client-urls", "https://"+addr,
 			"--trusted-ca-file", c.ca, "--cert-file", c.cert, "--key-file", c.key, "--bcrypt-cost", "4", "--auth-token-ttl", "1")
-		admin := must(clientv3.New(clientv3.Config{Endpoints: []string{plain}, Logger: zap.NewNop()}))
+		admin := testkit.Must(clientv3.New(clientv3.Config{Endpoints: []string{plain}, Logger: zap.NewNop()}))
 		defer admin.Close()
 		ctx := t.Context()
-		must(admin.UserAdd(ctx, "root", "other"))
-		must(admin.UserGrantRole(ctx, "root", "root"))
-		must(admin.UserAdd(ctx, "me", password))
-		must(admin.RoleAdd(ctx, "ids"))
-		must(admin.RoleGrantPermission(ctx, "ids", "\x00", "\x00", clientv3.PermissionType(clientv3.PermReadWrite)))
-		must(admin.UserGrantRole(ctx, "me", "ids"))
-		must(admin.AuthEnable(ctx))
+		testkit.Must(admin.UserAdd(ctx, "root", "other"))
+		testkit.Must(admin.UserGrantRole(ctx, "root", "root"))
+		testkit.Must(admin.UserAdd(ctx, "me", password))
+		testkit.Must(admin.RoleAdd(ctx, "ids"))
+		testkit.Must(admin.RoleGrantPermission(ctx, "ids", "\x00", "\x00", clientv3.PermissionType(clientv3.PermReadWrite)))
+		testkit.Must(admin.UserGrantRole(ctx, "me", "ids"))
+		testkit.Must(admin.AuthEnable(ctx))
 		return server, addr, ""
 	default:
 		return testserver.For(t, kind, "secureClientPort="+port(addr), "secureClientPortAddress=127.0.0.1",
@@ -186,7 +174,7 @@ func TestServers(t *testing.T) {
 			}
 			testserver.Require(t, server.Restart())
 			back := time.Now()
-			eventually(t, 15*time.Second, get)
+			testkit.Eventually(t, get)
 			t.Log("reconnected after", time.Since(back))
 			reads(t, store, "value")
 
@@ -208,7 +196,7 @@ func TestEtcdTokenExpires(t *testing.T) {
 
 func TestSilentServer(t *testing.T) {
 	t.Parallel()
-	listener := must(net.Listen("tcp", "127.0.0.1:0")) // The system accepts for it.
+	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0")) // The system accepts for it.
 	defer listener.Close()
 	var opening sync.WaitGroup
 	for _, kind := range testserver.Kinds() {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/storetest"
 )
@@ -47,17 +48,11 @@ func Refused(t *testing.T, err error, words ...string) {
 // Eventually repeats try, with a second for each call, until it succeeds.
 func Eventually(t *testing.T, try func(context.Context) error) {
 	t.Helper()
-	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+	testkit.Eventually(t, func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		err := try(ctx)
-		cancel()
-		if err == nil {
-			return
-		}
-		if time.Since(start) > 30*time.Second {
-			t.Fatalf("still failing after 30 s: %v", err)
-		}
-	}
+		defer cancel()
+		return try(ctx)
+	})
 }
 
 // Holds waits until the store answers, and fails the test if its first answer is not want.

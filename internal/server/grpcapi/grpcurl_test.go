@@ -11,6 +11,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -47,7 +48,7 @@ func TestGrpcurlWithTLSAndToken(t *testing.T) {
 	config, certificate := loopbackTLS()
 	r := start(t, setup{Config: service.Config{Tokens: tokens(t)}, Options: Options{TLS: config}})
 	ca := filepath.Join(t.TempDir(), "ca.pem")
-	r.check(os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}), 0o600))
+	testkit.Check(r, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}), 0o600))
 	r.grpcurl([]string{"-cacert", ca, r.addr, "grpc.health.v1.Health/Check"}, `"SERVING"`)
 	r.grpcurl([]string{"-cacert", ca, r.addr, "firn.v1.IdService/Next"}, "Code: Unauthenticated")
 	r.grpcurl([]string{"-cacert", ca, "-H", "authorization: Bearer " + allToken, r.addr, "firn.v1.IdService/Next"}, `"ids"`)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const serving, notServing = healthv1.HealthCheckResponse_SERVING, healthv1.HealthCheckResponse_NOT_SERVING
@@ -32,7 +33,7 @@ func TestHealthNeedsNoTokenAndFollowsDraining(t *testing.T) {
 	r.wantHealth(serving)(health.Check(ctx, &healthv1.HealthCheckRequest{Service: "firn.v1.IdService"}))
 	r.wantStatus(errOf(health.Check(ctx, &healthv1.HealthCheckRequest{Service: "other"})), codes.NotFound, "firn.v1.IdService")
 	watch, err := health.Watch(ctx, &healthv1.HealthCheckRequest{})
-	r.check(err)
+	testkit.Check(r, err)
 	r.wantHealth(serving)(watch.Recv())
 
 	r.svc.Drain()
@@ -44,7 +45,7 @@ func TestHealthNeedsNoTokenAndFollowsDraining(t *testing.T) {
 
 func TestStoreOutage(t *testing.T) {
 	r := start(t, setup{})
-	r.store.down.Store(true)
+	r.store.Fail(testkit.All)
 	r.wantHealth(notServing)(healthv1.NewHealthClient(r.conn).Check(t.Context(), &healthv1.HealthCheckRequest{}))
 	r.wantStatus(errOf(r.Next(t.Context(), next("", 1))), codes.Unavailable, "down")
 }
@@ -52,12 +53,13 @@ func TestStoreOutage(t *testing.T) {
 // pending starts a call, and returns once it waits for the store.
 func (r *rig) pending() (result <-chan error, proceed func()) {
 	r.counter("c", firn.CounterSpec{Ordered: true})
-	r.check(errOf(r.Next(r.Context(), next("c", 1))))
+	testkit.Check(r, errOf(r.Next(r.Context(), next("c", 1))))
 	waiting, gate, done := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-	r.store.hook.Store(new(sync.OnceFunc(func() {
+	once := sync.OnceFunc(func() {
 		close(waiting)
 		<-gate
-	})))
+	})
+	r.store.Before(testkit.Swap, func(testkit.Call) error { once(); return nil })
 	go func() { done <- errOf(r.Next(r.Context(), next("c", 1))) }()
 	<-waiting
 	return done, func() { close(gate) }
@@ -67,12 +69,12 @@ func TestShutdownFinishesCallsAndWaitsForNothingElse(t *testing.T) {
 	r := start(t, setup{})
 	result, proceed := r.pending()
 	watch, err := healthv1.NewHealthClient(r.dial()).Watch(t.Context(), &healthv1.HealthCheckRequest{})
-	r.check(err)
+	testkit.Check(r, err)
 	r.wantHealth(serving)(watch.Recv())
 	silent, err := net.Dial("tcp", r.addr)
-	r.check(err)
+	testkit.Check(r, err)
 	defer silent.Close()
-	r.eventually("the silent client is accepted", func() bool { return r.svc.Connections() == 3 })
+	testkit.Until(r, "the silent client is accepted", func() bool { return r.svc.Connections() == 3 })
 
 	ctx, cancel := context.WithTimeout(t.Context(), handshakeTimeout/2)
 	defer cancel()
@@ -80,10 +82,10 @@ func TestShutdownFinishesCallsAndWaitsForNothingElse(t *testing.T) {
 	go func() { stopped <- r.server.Shutdown(ctx) }()
 	r.wantHealth(notServing)(watch.Recv())
 	r.wantStatus(errOf(watch.Recv()), codes.Unavailable, "stopping")
-	r.eventually("only the busy connection is left", func() bool { return r.svc.Connections() == 1 })
+	testkit.Until(r, "only the busy connection is left", func() bool { return r.svc.Connections() == 1 })
 	proceed()
-	r.check(<-result)
-	r.check(<-stopped)
+	testkit.Check(r, <-result)
+	testkit.Check(r, <-stopped)
 }
 
 func TestShutdownCutsCallsWhenItsContextEnds(t *testing.T) {

@@ -17,13 +17,14 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 	firnv1 "github.com/firnid/firn/proto/firn/v1"
 )
 
 func TestEmptyRequestGivesOneSnowflakeOfNow(t *testing.T) {
 	r := start(t, setup{})
 	reply, err := r.Next(t.Context(), &firnv1.NextRequest{})
-	r.check(err)
+	testkit.Check(r, err)
 	layout, _ := firn.Preset("snowflake")
 	if len(reply.Ids) != 1 || time.Since(layout.Time(firn.ID(reply.Ids[0]))).Abs() > time.Minute {
 		t.Errorf("got %v", reply)
@@ -59,7 +60,7 @@ func TestReserve(t *testing.T) {
 	r := start(t, setup{})
 	r.counter("odd", firn.CounterSpec{Start: 1<<53 + 1, Increment: 2, Max: 1 << 62})
 	got, err := r.Reserve(t.Context(), &firnv1.ReserveRequest{Space: "odd", Count: 3})
-	r.check(err)
+	testkit.Check(r, err)
 	if want := (&firnv1.ReserveResponse{First: 1<<53 + 1, Last: 1<<53 + 5, Increment: 2, Count: 3}); !proto.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -127,13 +128,13 @@ func TestStoreFaults(t *testing.T) {
 	r := start(t, setup{})
 	r.counter("c", firn.CounterSpec{Ordered: true})
 	backup, err := r.store.List(t.Context(), "")
-	r.check(err)
-	r.check(errOf(r.Next(t.Context(), next("c", 5))))
+	testkit.Check(r, err)
+	testkit.Check(r, errOf(r.Next(t.Context(), next("c", 5))))
 	replace := func(with func(key string) []byte) {
 		for key := range backup {
 			now, err := r.store.Get(t.Context(), key)
-			r.check(err)
-			r.check(r.store.CompareAndSwap(t.Context(), key, now, with(key)))
+			testkit.Check(r, err)
+			testkit.Check(r, r.store.CompareAndSwap(t.Context(), key, now, with(key)))
 		}
 	}
 	replace(func(key string) []byte { return backup[key] })
@@ -176,6 +177,6 @@ func TestTLS(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AddCert(certificate)
 	secure := firnv1.NewIdServiceClient(r.dial(grpc.WithTransportCredentials(credentials.NewClientTLSFromCert(roots, ""))))
-	r.check(errOf(secure.Next(t.Context(), next("", 2*smallReply))))
+	testkit.Check(r, errOf(secure.Next(t.Context(), next("", 2*smallReply))))
 	r.wantStatus(errOf(r.Next(t.Context(), next("", 1))), codes.Unavailable, "")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 	firnv1 "github.com/firnid/firn/proto/firn/v1"
 )
 
@@ -22,8 +23,8 @@ func (r *rig) stall(ctx context.Context, calls int) *grpc.ClientConn {
 	conn := r.dial(grpc.WithStaticStreamWindowSize(64 << 10))
 	for range calls {
 		stream, err := conn.NewStream(ctx, &grpc.StreamDesc{}, firnv1.IdService_Next_FullMethodName)
-		r.check(err)
-		r.check(stream.SendMsg(next("c", service.MaxBatch)))
+		testkit.Check(r, err)
+		testkit.Check(r, stream.SendMsg(next("c", service.MaxBatch)))
 	}
 	return conn
 }
@@ -38,7 +39,7 @@ func (r *rig) wantDrawn(batches uint64) {
 		}
 		return issued / service.MaxBatch
 	}
-	r.eventually("the batches are drawn", func() bool { return drawn() >= batches })
+	testkit.Until(r, "the batches are drawn", func() bool { return drawn() >= batches })
 	time.Sleep(200 * time.Millisecond)
 	if got := drawn(); got != batches {
 		r.Fatalf("%d batches are drawn, want %d", got, batches)
@@ -50,7 +51,7 @@ func TestSlowReaderHoldsTwoBatchesAndHindersNobody(t *testing.T) {
 	r.counter("c", firn.CounterSpec{})
 	r.stall(t.Context(), 50)
 	r.wantDrawn(2)
-	r.check(errOf(r.Next(t.Context(), next("c", service.MaxBatch))))
+	testkit.Check(r, errOf(r.Next(t.Context(), next("c", service.MaxBatch))))
 }
 
 func TestSlowReadersShareOneRation(t *testing.T) {
@@ -72,9 +73,9 @@ func TestSlowReadersShareOneRation(t *testing.T) {
 				conns = append(conns, r.stall(ctx, 2))
 			}
 			r.wantDrawn(16)
-			r.check(errOf(r.Next(t.Context(), next("c", smallReply))))
+			testkit.Check(r, errOf(r.Next(t.Context(), next("c", smallReply))))
 			leave(cancel, conns)
-			r.check(errOf(r.Next(t.Context(), next("c", service.MaxBatch))))
+			testkit.Check(r, errOf(r.Next(t.Context(), next("c", service.MaxBatch))))
 		})
 	}
 }
@@ -82,9 +83,9 @@ func TestSlowReadersShareOneRation(t *testing.T) {
 func TestSlowReaderIsCutOffAndOthersAreNot(t *testing.T) {
 	r := start(t, setup{sendTimeout: time.Second})
 	r.counter("c", firn.CounterSpec{})
-	r.check(errOf(r.Next(t.Context(), next("c", smallReply+1)))) // the fewest bytes that a large reply can have
+	testkit.Check(r, errOf(r.Next(t.Context(), next("c", smallReply+1)))) // the fewest bytes that a large reply can have
 	r.stall(t.Context(), 1)
-	r.eventually("the slow reader is gone", func() bool { return r.svc.Connections() < 2 })
+	testkit.Until(r, "the slow reader is gone", func() bool { return r.svc.Connections() < 2 })
 	time.Sleep(200 * time.Millisecond)
 	if n := r.svc.Connections(); n != 1 {
 		t.Errorf("%d connections are left, want the quick reader's", n)
@@ -94,12 +95,12 @@ func TestSlowReaderIsCutOffAndOthersAreNot(t *testing.T) {
 func TestCallWithNoRequestEndsAndAWatchGoesOn(t *testing.T) {
 	r := start(t, setup{sendTimeout: 50 * time.Millisecond})
 	watch, err := healthv1.NewHealthClient(r.conn).Watch(t.Context(), &healthv1.HealthCheckRequest{})
-	r.check(err)
+	testkit.Check(r, err)
 	r.wantHealth(serving)(watch.Recv())
 	ctx, cancel := context.WithCancel(t.Context())
 	defer time.AfterFunc(time.Minute, cancel).Stop()
 	silent, err := r.conn.NewStream(ctx, &grpc.StreamDesc{}, firnv1.IdService_Next_FullMethodName)
-	r.check(err)
+	testkit.Check(r, err)
 	r.wantStatus(silent.RecvMsg(new(firnv1.NextResponse)), codes.DeadlineExceeded, "")
 	r.svc.Drain()
 	r.wantHealth(notServing)(watch.Recv())
@@ -114,23 +115,23 @@ func TestCallLimitSetsNoDeadline(t *testing.T) {
 
 func TestConnectionLimit(t *testing.T) {
 	r := start(t, setup{Config: service.Config{MaxConnections: 1}})
-	r.check(errOf(r.Next(t.Context(), next("", 1))))
+	testkit.Check(r, errOf(r.Next(t.Context(), next("", 1))))
 	conn := r.dial()
 	late := firnv1.NewIdServiceClient(conn)
 	r.wantStatus(errOf(late.Next(t.Context(), next("", 1))), codes.ResourceExhausted, "limit of 1 connections")
 	watch, err := healthv1.NewHealthClient(conn).Watch(t.Context(), &healthv1.HealthCheckRequest{})
-	r.check(err)
+	testkit.Check(r, err)
 	r.wantStatus(errOf(watch.Recv()), codes.ResourceExhausted, "limit of 1 connections")
 	r.conn.Close()
-	r.eventually("the late client is served", func() bool { return errOf(late.Next(t.Context(), next("", 1))) == nil })
+	testkit.Until(r, "the late client is served", func() bool { return errOf(late.Next(t.Context(), next("", 1))) == nil })
 }
 
 func TestCallsBeyondTheLimitQueueAtTheClient(t *testing.T) {
 	r := start(t, setup{})
 	for range maxCalls {
 		watch, err := healthv1.NewHealthClient(r.conn).Watch(t.Context(), &healthv1.HealthCheckRequest{})
-		r.check(err)
-		r.check(errOf(watch.Recv()))
+		testkit.Check(r, err)
+		testkit.Check(r, errOf(watch.Recv()))
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
@@ -139,17 +140,17 @@ func TestCallsBeyondTheLimitQueueAtTheClient(t *testing.T) {
 
 func TestIdleConnectionEndsAndTheClientGoesOn(t *testing.T) {
 	r := start(t, setup{Config: service.Config{IdleTimeout: 200 * time.Millisecond}})
-	r.check(errOf(r.Next(t.Context(), next("", 1))))
-	r.eventually("the connection is closed", func() bool { return r.svc.Connections() == 0 })
-	r.check(errOf(r.Next(t.Context(), next("", 1))))
+	testkit.Check(r, errOf(r.Next(t.Context(), next("", 1))))
+	testkit.Until(r, "the connection is closed", func() bool { return r.svc.Connections() == 0 })
+	testkit.Check(r, errOf(r.Next(t.Context(), next("", 1))))
 }
 
 func TestAnotherProtocolIsHungUpOn(t *testing.T) {
 	r := start(t, setup{})
 	conn, err := net.Dial("tcp", r.addr)
-	r.check(err)
+	testkit.Check(r, err)
 	defer conn.Close()
-	r.check(errOf(io.WriteString(conn, "GET /v1/next/snowflake HTTP/1.1\r\nHost: localhost\r\n\r\n")))
-	r.check(errOf(conn.Read(make([]byte, 1))))
-	r.eventually("the connection is closed", func() bool { return r.svc.Connections() == 0 })
+	testkit.Check(r, errOf(io.WriteString(conn, "GET /v1/next/snowflake HTTP/1.1\r\nHost: localhost\r\n\r\n")))
+	testkit.Check(r, errOf(conn.Read(make([]byte, 1))))
+	testkit.Until(r, "the connection is closed", func() bool { return r.svc.Connections() == 0 })
 }

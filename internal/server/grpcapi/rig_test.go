@@ -5,12 +5,10 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,6 +20,7 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 	firnv1 "github.com/firnid/firn/proto/firn/v1"
 )
 
@@ -34,7 +33,7 @@ const (
 type rig struct {
 	*testing.T
 	firnv1.IdServiceClient
-	store  *faultyStore
+	store  *testkit.Store
 	svc    *service.Service
 	server *Server
 	addr   string
@@ -47,43 +46,19 @@ type setup struct {
 	sendTimeout time.Duration
 }
 
-// A faultyStore calls its hook before each write, and fails all calls while it is down.
-type faultyStore struct {
-	firn.Store
-	down atomic.Bool
-	hook atomic.Pointer[func()]
-}
-
-func (s *faultyStore) Get(ctx context.Context, key string) ([]byte, error) {
-	if s.down.Load() {
-		return nil, errors.New("down")
-	}
-	return s.Store.Get(ctx, key)
-}
-
-func (s *faultyStore) CompareAndSwap(ctx context.Context, key string, old, new []byte) error {
-	if hook := s.hook.Load(); hook != nil {
-		(*hook)()
-	}
-	if s.down.Load() {
-		return errors.New("down")
-	}
-	return s.Store.CompareAndSwap(ctx, key, old, new)
-}
-
 func start(t *testing.T, s setup) *rig {
 	t.Parallel()
 	s.Logger = slog.New(slog.DiscardHandler)
-	r := &rig{T: t, store: &faultyStore{Store: firntest.NewStore()}}
+	r := &rig{T: t, store: testkit.Wrap(firntest.NewStore())}
 	r.svc = service.New(r.store, s.Config)
 	r.server = newServer(r.svc, s.Options, cmp.Or(s.sendTimeout, service.MaxWait))
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	r.check(err)
+	testkit.Check(r, err)
 	served := make(chan error, 1)
 	go func() { served <- r.server.Serve(l) }()
 	t.Cleanup(func() {
-		r.check(r.server.Shutdown(context.Background()))
-		r.check(<-served)
+		testkit.Check(r, r.server.Shutdown(context.Background()))
+		testkit.Check(r, <-served)
 		r.svc.Close()
 	})
 	r.addr = l.Addr().String()
@@ -94,35 +69,19 @@ func start(t *testing.T, s setup) *rig {
 
 func (r *rig) dial(opts ...grpc.DialOption) *grpc.ClientConn {
 	conn, err := grpc.NewClient(r.addr, append([]grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy()}, opts...)...)
-	r.check(err)
+	testkit.Check(r, err)
 	r.Cleanup(func() { conn.Close() })
 	return conn
 }
 
 func (r *rig) counter(name string, spec firn.CounterSpec) {
-	r.check(firn.CreateCounter(r.Context(), r.store, name, spec))
-}
-
-func (r *rig) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
+	testkit.Check(r, firn.CreateCounter(r.Context(), r.store, name, spec))
 }
 
 func (r *rig) wantStatus(err error, code codes.Code, text string) {
 	r.Helper()
 	if s := status.Convert(err); s.Code() != code || !strings.Contains(s.Message(), text) {
 		r.Errorf("got %v, want %v with %q", err, code, text)
-	}
-}
-
-func (r *rig) eventually(what string, holds func() bool) {
-	r.Helper()
-	for end := time.Now().Add(8 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(end) {
-			r.Fatalf("waited in vain until %s", what)
-		}
 	}
 }
 
@@ -134,9 +93,7 @@ func next(space string, n int32) *firnv1.NextRequest {
 
 func tokens(t *testing.T) *service.Tokens {
 	tokens, err := service.ParseTokens(allToken + "\n" + ordersToken + " orders")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	return tokens
 }
 

@@ -12,12 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
 // The guard rests on what browsers send, so a real one has to agree.
 func TestChromiumDrawsOnlyForItsUser(t *testing.T) {
-	program, err := testserver.Find("chromium", "chromium")
+	program, err := testserver.FindServer("chromium", "chromium")
 	testserver.Require(t, err)
 	var arrived sync.Map
 	r := newRig(t, setup{adjust: func(s *http.Server) {
@@ -52,7 +53,7 @@ func TestChromiumDrawsOnlyForItsUser(t *testing.T) {
 		dom, err := exec.CommandContext(ctx, program, "--headless", "--no-sandbox", "--no-proxy-server", "--user-data-dir="+t.TempDir(),
 			"--host-resolver-rules=MAP other.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 			"--virtual-time-budget=5000", "--dump-dom", url).Output()
-		r.check(err)
+		testkit.Check(r, err)
 		return string(dom)
 	}
 	visit(strings.Replace(other.URL, "127.0.0.1", "other.test", 1))

@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func (r *rig) number(line string) int64 {
 	r.Helper()
 	n, err := strconv.ParseInt(r.ask(line).has(200).body, 10, 64)
-	r.check(err)
+	testkit.Check(r, err)
 	return n
 }
 
@@ -106,7 +107,7 @@ func (r *rig) fetchSegment(bizType string) (s segment, ok bool) {
 		return s, false
 	}
 	_, err := fmt.Sscanf(body, "%d,%d,%d,%d,%d", &s.CurrentID, &s.LoadingID, &s.MaxID, &s.Delta, &s.Remainder)
-	r.check(err)
+	testkit.Check(r, err)
 	return s, true
 }
 
@@ -132,7 +133,7 @@ func TestSegmentsAndSingleIDsNeverRepeat(t *testing.T) {
 	} {
 		name, seen := fmt.Sprint("c", i), map[int64]bool{}
 		r.counter(name, spec)
-		r.check(firn.Raise(t.Context(), r.store, name, spec.Max-firn.ID(1000*spec.Increment)))
+		testkit.Check(r, firn.Raise(t.Context(), r.store, name, spec.Max-firn.ID(1000*spec.Increment)))
 		for {
 			s, ok := r.fetchSegment(name)
 			if !ok {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const moment = 300 * time.Millisecond
@@ -25,7 +26,7 @@ func bare(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: local
 func (r *rig) rest(from io.Reader) string {
 	r.Helper()
 	all, err := io.ReadAll(from)
-	r.check(err)
+	testkit.Check(r, err)
 	return string(all)
 }
 
@@ -61,7 +62,7 @@ func TestSlowReaderIsCut(t *testing.T) {
 	r.awaitConnections(1)
 	r.awaitConnections(0)
 	resp, err := http.ReadResponse(unread, nil)
-	r.check(err)
+	testkit.Check(r, err)
 	defer resp.Body.Close()
 	if _, err := io.ReadAll(resp.Body); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("the client cannot tell that the list was cut: %v", err)
@@ -72,7 +73,7 @@ func TestConnectionLimit(t *testing.T) {
 	for name, secure := range map[string]bool{"plain": false, "TLS": true} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, setup{tls: secure, config: service.Config{MaxConnections: 1}})
-			r.check(r.svc.Connect())
+			testkit.Check(r, r.svc.Connect())
 			for range 3 {
 				r.ask("GET /v1/next/orders").has(503, `"code":"busy"`, "--max-connections")
 			}
@@ -87,7 +88,7 @@ func TestConnectionLimit(t *testing.T) {
 
 func TestSurplusConnectionsAreFewAndBrief(t *testing.T) {
 	r := newRig(t, setup{config: service.Config{MaxConnections: 1}})
-	r.check(r.svc.Connect())
+	testkit.Check(r, r.svc.Connect())
 	var last io.Reader
 	for range maxSurplus {
 		last = r.dial("")
@@ -105,10 +106,10 @@ func TestSurplusConnectionsAreFewAndBrief(t *testing.T) {
 func TestHTTP2LimitsStreams(t *testing.T) {
 	r := newRig(t, setup{tls: true})
 	c, err := tls.Dial("tcp", r.addr, r.client.Transport.(*http.Transport).TLSClientConfig)
-	r.check(err)
+	testkit.Check(r, err)
 	defer c.Close()
 	frame, err := http2.NewFramer(c, c).ReadFrame()
-	r.check(err)
+	testkit.Check(r, err)
 	if streams, _ := frame.(*http2.SettingsFrame).Value(http2.SettingMaxConcurrentStreams); streams != maxStreams {
 		t.Errorf("the limit is %d streams", streams)
 	}
@@ -119,7 +120,12 @@ func TestShutdown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, setup{})
 			gate := make(chan struct{})
-			r.store.stall.Store(&gate)
+			r.store.Before(testkit.Get, func(testkit.Call) error {
+				r.store.Before(testkit.None, nil)
+				gate <- struct{}{}
+				<-gate
+				return nil
+			})
 			pending := r.dial(bare("/v1/next/orders"))
 			<-gate
 			ctx, cancel := context.WithTimeout(t.Context(), moment)
@@ -147,7 +153,7 @@ func TestLogsHoldNoToken(t *testing.T) {
 	_, _ = io.ReadAll(r.dial(bare("/tinyid/id/nextId?token=" + adminToken))) // without TLS, which is logged
 	r.client.CloseIdleConnections()
 	r.awaitConnections(0)
-	r.check(r.svc.Close())
+	testkit.Check(r, r.svc.Close())
 	if text := log.String(); !strings.Contains(text, "TLS handshake") || strings.Contains(text, adminToken) {
 		t.Errorf("the log is %q", text)
 	}

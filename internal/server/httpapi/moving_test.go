@@ -17,6 +17,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/cli"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -34,19 +35,12 @@ type move struct {
 	addresses map[string]string // of the server, by protocol
 }
 
-func (m *move) check(err error) {
-	m.Helper()
-	if err != nil {
-		m.Fatal(err)
-	}
-}
-
 // follow runs the commands under a heading, and leaves a server running.
 func (m *move) follow(heading string) {
 	m.Parallel()
 	m.env = []string{"PATH=" + os.Getenv("PATH"), "FIRN_STORE=" + filepath.Join(m.TempDir(), "ids.db")}
 	guide, err := os.ReadFile("../../../docs/moving.md")
-	m.check(err)
+	testkit.Check(m, err)
 	_, section, _ := strings.Cut(strings.ReplaceAll(string(guide), "\r", ""), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	serve := []string{"serve"}
@@ -84,9 +78,9 @@ func (m *move) start(args []string) {
 	cmd := exec.Command("firn", append(args, "--http", "127.0.0.1:0", "--redis", "127.0.0.1:0", "--log-format", "json")...)
 	cmd.Env = m.env
 	log, err := cmd.StderrPipe()
-	m.check(cmp.Or(err, cmd.Start()))
+	testkit.Check(m, cmp.Or(err, cmd.Start()))
 	m.Cleanup(func() {
-		m.check(cmd.Process.Kill())
+		testkit.Check(m, cmd.Process.Kill())
 		_ = cmd.Wait() // it reports the kill
 	})
 	m.addresses = map[string]string{}
@@ -103,10 +97,10 @@ func (m *move) start(args []string) {
 
 func (m *move) get(path string) string {
 	resp, err := http.Get("http://" + m.addresses["http"] + path)
-	m.check(err)
+	testkit.Check(m, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	m.check(err)
+	testkit.Check(m, err)
 	return string(body)
 }
 

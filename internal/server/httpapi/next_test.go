@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -148,7 +149,7 @@ func TestUUIDs(t *testing.T) {
 
 func TestDecode(t *testing.T) {
 	r := newRig(t, setup{})
-	r.check(firn.CreateSnowflake(t.Context(), r.store, "chat", firn.SnowflakeSpec{Layout: firn.MustParseLayout("discord")}))
+	testkit.Check(r, firn.CreateSnowflake(t.Context(), r.store, "chat", firn.SnowflakeSpec{Layout: firn.MustParseLayout("discord")}))
 	for _, path := range []string{
 		"175928847299117063?layout=discord", "175928847299117063?space=discord", "%22175928847299117063%22,?space=chat", "0271065ac1020007?space=chat&format=hex",
 	} {

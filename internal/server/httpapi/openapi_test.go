@@ -13,6 +13,8 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 var loadSpec = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromData([]byte(openAPI)) })
@@ -21,7 +23,7 @@ var loadSpec = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.New
 func (r reply) conform(req *http.Request) {
 	r.Helper()
 	spec, err := loadSpec()
-	r.check(err)
+	testkit.Check(r, err)
 	paths := http.NewServeMux()
 	for path := range spec.Paths.Map() {
 		paths.Handle(path, http.NotFoundHandler())
@@ -43,8 +45,8 @@ func (r reply) conform(req *http.Request) {
 func TestOpenAPIListsTheRealRoutes(t *testing.T) {
 	r := newRig(t, setup{tokens: true, opts: Options{Metrics: http.HandlerFunc(fakeMetrics)}})
 	spec, err := openapi3.NewLoader().LoadFromData([]byte(r.ask("GET /openapi.json").body))
-	r.check(err)
-	r.check(spec.Validate(t.Context()))
+	testkit.Check(r, err)
+	testkit.Check(r, spec.Validate(t.Context()))
 	unserved := spec.Paths.Map()
 	for _, rt := range r.server.routes() {
 		item := unserved[rt.pattern]

@@ -19,6 +19,7 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 // A rig is a server on a loopback port, whose store has the counter "orders".
 type rig struct {
 	*testing.T
-	store  *faultyStore
+	store  *testkit.Store
 	svc    *service.Service
 	server *Server
 	addr   string
@@ -45,31 +46,6 @@ type setup struct {
 	tokens bool
 	tls    bool
 	adjust func(*http.Server)
-}
-
-// A faultyStore fails or stalls on demand.
-type faultyStore struct {
-	firn.Store
-	down  atomic.Bool
-	stall atomic.Pointer[chan struct{}] // a read sends to it, then receives
-}
-
-func (s *faultyStore) Get(ctx context.Context, key string) ([]byte, error) {
-	if gate := s.stall.Swap(nil); gate != nil {
-		*gate <- struct{}{}
-		<-*gate
-	}
-	if s.down.Load() {
-		return nil, errors.New("down")
-	}
-	return s.Store.Get(ctx, key)
-}
-
-func (s *faultyStore) List(ctx context.Context, prefix string) (map[string][]byte, error) {
-	if s.down.Load() {
-		return nil, errors.New("down")
-	}
-	return s.Store.List(ctx, prefix)
 }
 
 type countingListener struct {
@@ -99,7 +75,7 @@ func (c countingConn) Write(p []byte) (int, error) {
 
 func newRig(t *testing.T, s setup) *rig {
 	t.Parallel()
-	r := &rig{T: t, store: &faultyStore{Store: firntest.NewStore()}, client: &http.Client{Transport: &http.Transport{}}}
+	r := &rig{T: t, store: testkit.Wrap(firntest.NewStore()), client: &http.Client{Transport: &http.Transport{}}}
 	r.counter("orders", firn.CounterSpec{})
 	if s.config.Logger == nil {
 		s.config.Logger = slog.New(slog.DiscardHandler)
@@ -107,10 +83,10 @@ func newRig(t *testing.T, s setup) *rig {
 	if s.tokens {
 		var err error
 		s.config.Tokens, err = service.ParseTokens(adminToken + "\n" + ordersToken + " orders")
-		r.check(err)
+		testkit.Check(r, err)
 	}
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	r.check(err)
+	testkit.Check(r, err)
 	r.addr = l.Addr().String()
 	r.url = "http://" + r.addr
 	if s.tls {
@@ -128,22 +104,15 @@ func newRig(t *testing.T, s setup) *rig {
 	go func() { served <- r.server.Serve(countingListener{l, &r.writes}) }()
 	t.Cleanup(func() {
 		r.client.CloseIdleConnections()
-		r.store.down.Store(false)
-		r.check(errors.Join(r.server.Shutdown(context.Background()), <-served, r.svc.Close()))
+		r.store.Fail(testkit.None)
+		testkit.Check(r, errors.Join(r.server.Shutdown(context.Background()), <-served, r.svc.Close()))
 	})
 	return r
 }
 
-func (r *rig) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 func (r *rig) counter(name string, spec firn.CounterSpec) {
 	r.Helper()
-	r.check(firn.CreateCounter(r.Context(), r.store, name, spec))
+	testkit.Check(r, firn.CreateCounter(r.Context(), r.store, name, spec))
 }
 
 // A reply is a response that has been read.
@@ -161,7 +130,7 @@ func (r *rig) ask(line string, headers ...string) reply {
 	r.Helper()
 	words := append(strings.SplitN(line, " ", 3), "")
 	req, err := http.NewRequest(words[0], r.url+words[1], strings.NewReader(words[2]))
-	r.check(err)
+	testkit.Check(r, err)
 	if words[2] != "" {
 		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
@@ -172,10 +141,10 @@ func (r *rig) ask(line string, headers ...string) reply {
 		}
 	}
 	resp, err := r.client.Do(req)
-	r.check(err)
+	testkit.Check(r, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	r.check(err)
+	testkit.Check(r, err)
 	got := reply{r, line[:min(len(line), 100)] + " " + strings.Join(headers, "; "), resp.StatusCode, resp.Header, string(body)}
 	if resp.Header.Get("Cache-Control") != "no-store" {
 		r.Errorf("%s: may be cached", got.asked)
@@ -206,7 +175,7 @@ func (r reply) has(status int, parts ...string) reply {
 
 func parse[T any](r reply) (value T) {
 	r.Helper()
-	r.check(json.Unmarshal([]byte(r.has(http.StatusOK).body), &value))
+	testkit.Check(r, json.Unmarshal([]byte(r.has(http.StatusOK).body), &value))
 	return value
 }
 
@@ -214,26 +183,17 @@ func parse[T any](r reply) (value T) {
 func (r *rig) dial(text string) *bufio.Reader {
 	r.Helper()
 	c, err := net.Dial("tcp", r.addr)
-	r.check(err)
+	testkit.Check(r, err)
 	r.Cleanup(func() { c.Close() })
-	r.check(c.SetDeadline(time.Now().Add(20 * time.Second)))
+	testkit.Check(r, c.SetDeadline(time.Now().Add(20*time.Second)))
 	_, err = io.WriteString(c, text)
-	r.check(err)
+	testkit.Check(r, err)
 	return bufio.NewReader(c)
-}
-
-func (r *rig) await(what string, done func() bool) {
-	r.Helper()
-	for end := time.Now().Add(10 * time.Second); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(end) {
-			r.Fatal("waited in vain until " + what)
-		}
-	}
 }
 
 func (r *rig) awaitConnections(n int64) {
 	r.Helper()
-	r.await("the count of connections is right", func() bool { return r.svc.Connections() == n })
+	testkit.Until(r, "the count of connections is right", func() bool { return r.svc.Connections() == n })
 }
 
 func bearer(token string) string { return "Authorization: Bearer " + token }

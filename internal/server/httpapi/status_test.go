@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 type listing struct {
@@ -56,7 +57,7 @@ func TestStatusComesInPages(t *testing.T) {
 func TestOutageWithReserve(t *testing.T) {
 	r := newRig(t, setup{})
 	r.ask("GET /v1/next/snowflake").has(200)
-	r.store.down.Store(true)
+	r.store.Fail(testkit.Reads)
 	r.ask("GET /readyz").is("ok\n")
 	r.ask("GET /v1/next/snowflake").has(200)
 	r.ask("GET /v1/status").has(200, `"issued":"2"`, `"storeError":`)
@@ -67,7 +68,7 @@ func TestOutageWithReserve(t *testing.T) {
 
 func TestOutageWithoutReserve(t *testing.T) {
 	r := newRig(t, setup{})
-	r.store.down.Store(true)
+	r.store.Fail(testkit.Reads)
 	if r.ask("GET /readyz").has(503, `"code":"unavailable"`).header.Get("Retry-After") == "" {
 		t.Error("no Retry-After")
 	}

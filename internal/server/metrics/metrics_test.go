@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -10,7 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -20,47 +18,33 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // A rig is a service in a bubble that has issued from a space of each sort.
 type rig struct {
 	*testing.T
-	firn.Store
-	down    atomic.Bool
+	store   *testkit.Store
 	handler http.Handler
-}
-
-func (r *rig) CompareAndSwap(ctx context.Context, key string, old, new []byte) error {
-	if r.down.Load() {
-		return errors.New("down")
-	}
-	return r.Store.CompareAndSwap(ctx, key, old, new)
-}
-
-func (r *rig) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
 }
 
 func withRig(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)))
-		r := &rig{T: t, Store: firntest.NewStore()}
-		svc := service.New(r, service.Config{Logger: slog.New(slog.DiscardHandler)})
+		r := &rig{T: t, store: testkit.Wrap(firntest.NewStore())}
+		svc := service.New(r.store, service.Config{Logger: slog.New(slog.DiscardHandler)})
 		defer svc.Close()
 		r.handler = Handler(svc, "v1.2.3")
 		for name, spec := range map[string]firn.CounterSpec{"seats": {Max: 1_000_000}, "invoices": {Ordered: true}, "day:*": {}} {
-			r.check(firn.CreateCounter(t.Context(), r, name, spec))
+			testkit.Check(r, firn.CreateCounter(t.Context(), r.store, name, spec))
 		}
 		access, err := svc.Authenticate("")
-		r.check(errors.Join(err, svc.Connect()))
+		testkit.Check(r, errors.Join(err, svc.Connect()))
 		for _, name := range []string{"snowflake", "seats", "invoices", "day:1", "day:2"} {
 			space, err := svc.Space(t.Context(), access, name)
-			r.check(err)
+			testkit.Check(r, err)
 			_, err = space.Draw(t.Context(), 7)
-			r.check(err)
+			testkit.Check(r, err)
 		}
 		if _, err := svc.Space(t.Context(), access, "garbage"); err == nil {
 			t.Fatal("an unknown space opened")
@@ -118,7 +102,7 @@ func TestValues(t *testing.T) {
 			`firn_time_left_seconds{space="snowflake"}`: {float64(firn.MustParseLayout("snowflake").End().Unix() - time.Now().Unix())},
 		})
 
-		r.down.Store(true)
+		r.store.Fail(testkit.Swap)
 		time.Sleep(5 * time.Second)
 		r.want(map[string][]float64{
 			`firn_reserve_failing{space="snowflake"}`:    {1},
@@ -127,7 +111,7 @@ func TestValues(t *testing.T) {
 		})
 
 		// A family with no open member keeps its counts, and does not look used up.
-		r.down.Store(false)
+		r.store.Fail(testkit.None)
 		time.Sleep(2 * service.DefaultIdleTimeout)
 		r.want(map[string][]float64{
 			`firn_issued_total{space="day:*"}`:      {14},
@@ -141,7 +125,7 @@ func TestValues(t *testing.T) {
 func TestNamesFollowConventions(t *testing.T) {
 	withRig(t, func(r *rig) {
 		problems, err := promlint.New(strings.NewReader(r.scrape())).Lint()
-		r.check(err)
+		testkit.Check(r, err)
 		for _, problem := range problems {
 			if strings.HasPrefix(problem.Metric, "firn_") {
 				r.Error(problem)
@@ -154,7 +138,7 @@ func TestAlertsAndManualNameWhatExists(t *testing.T) {
 	withRig(t, func(r *rig) {
 		read := func(path string) string {
 			content, err := os.ReadFile("../../../" + path)
-			r.check(err)
+			testkit.Check(r, err)
 			return string(content)
 		}
 		scraped, alerts, manual := r.scrape(), read("deploy/alerts.yml"), read("docs/server.md")

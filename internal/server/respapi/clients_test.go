@@ -19,6 +19,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -82,14 +83,14 @@ func TestNode(t *testing.T) {
 
 func TestGoRedis(t *testing.T) {
 	withAndWithoutToken(t, func(t *testing.T, url string) {
-		ctx, client := t.Context(), redis.NewClient(must(redis.ParseURL(url)))
+		ctx, client := t.Context(), redis.NewClient(testkit.Must(redis.ParseURL(url)))
 		defer client.Close()
 		tx := client.TxPipeline()
 		first, last := tx.Incr(ctx, "orders"), tx.IncrBy(ctx, "orders", 10)
-		must(tx.Exec(ctx))
+		testkit.Must(tx.Exec(ctx))
 		got := fmt.Sprintln(first.Val(), last.Val(),
-			must(client.Do(ctx, "NEXT", "huge").Int64()), must(client.Do(ctx, "NEXT", "orders", 2).Int64Slice()),
-			must(client.Command(ctx).Result())["incrby"].Arity, errors.Is(client.Get(ctx, "nope").Err(), redis.Nil))
+			testkit.Must(client.Do(ctx, "NEXT", "huge").Int64()), testkit.Must(client.Do(ctx, "NEXT", "orders", 2).Int64Slice()),
+			testkit.Must(client.Command(ctx).Result())["incrby"].Arity, errors.Is(client.Get(ctx, "nope").Err(), redis.Nil))
 		if want := "1 11 9007199254740993 [12 13] 3 true\n"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -110,7 +111,7 @@ func TestConcurrentPipelinesShareNoNumber(t *testing.T) {
 					for range size + 1 {
 						pipe.Incr(t.Context(), space)
 					}
-					for _, reply := range must(pipe.Exec(t.Context())) {
+					for _, reply := range testkit.Must(pipe.Exec(t.Context())) {
 						got[i] = append(got[i], reply.(*redis.IntCmd).Val())
 					}
 				}
@@ -136,19 +137,19 @@ func TestTLS(t *testing.T) {
 	trust.RootCAs.AddCert(donor.Certificate())
 	addr := onLoopback(t, service.Config{}, Options{TLS: &tls.Config{Certificates: donor.TLS.Certificates}}).addr()
 
-	plain := must(net.Dial("tcp", addr))
+	plain := testkit.Must(net.Dial("tcp", addr))
 	defer plain.Close()
-	must(io.WriteString(plain, "INCR orders\r\n"))
+	testkit.Must(io.WriteString(plain, "INCR orders\r\n"))
 	if got, _ := io.ReadAll(plain); strings.Contains(string(got), ":1") {
 		t.Errorf("plain text got %q", got)
 	}
 
 	// This is more than sockets hold, so the server has to read ahead.
-	conn := must(tls.Dial("tcp", addr, trust))
+	conn := testkit.Must(tls.Dial("tcp", addr, trust))
 	defer conn.Close()
 	text := strings.Repeat("x", 8000)
-	must(io.WriteString(conn, strings.Repeat(frame("ECHO", text), 2000)+"INCR orders\r\nQUIT\r\n"))
-	if got := must(io.ReadAll(conn)); string(got) != strings.Repeat("$8000\r\n"+text+"\r\n", 2000)+":1\r\n+OK\r\n" {
+	testkit.Must(io.WriteString(conn, strings.Repeat(frame("ECHO", text), 2000)+"INCR orders\r\nQUIT\r\n"))
+	if got := testkit.Must(io.ReadAll(conn)); string(got) != strings.Repeat("$8000\r\n"+text+"\r\n", 2000)+":1\r\n+OK\r\n" {
 		t.Errorf("the %d bytes of replies are wrong", len(got))
 	}
 }
@@ -158,7 +159,7 @@ func TestAnHTTPClientDrawsNothing(t *testing.T) {
 	addr := onLoopback(t, service.Config{}, Options{}).addr()
 	for _, scheme := range []string{"http://", "https://"} {
 		for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodPut} {
-			request := must(http.NewRequest(method, scheme+addr, strings.NewReader("\r\nINCR orders\r\n")))
+			request := testkit.Must(http.NewRequest(method, scheme+addr, strings.NewReader("\r\nINCR orders\r\n")))
 			if response, err := new(http.Transport).RoundTrip(request); err == nil {
 				response.Body.Close()
 				t.Errorf("%s got an HTTP response", method)
@@ -167,7 +168,7 @@ func TestAnHTTPClientDrawsNothing(t *testing.T) {
 	}
 	client := redis.NewClient(&redis.Options{Addr: addr})
 	defer client.Close()
-	if n := must(client.Incr(t.Context(), "orders").Result()); n != 1 {
+	if n := testkit.Must(client.Incr(t.Context(), "orders").Result()); n != 1 {
 		t.Errorf("the first number is %d", n)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const helloReply = "$6|server|$4|firn|$7|version|$5|7.0.0|$5|proto|:%d|$2|id|:1|$4|mode|$10|standalone|$4|role|$6|master|$7|modules|*0"
@@ -83,7 +84,7 @@ func TestIncrGivesDistinctIDsOfAnySmallSpace(t *testing.T) {
 			p, seen := r.dial(), map[int64]bool{}
 			p.send(encode(strings.Repeat("INCR "+space+";INCRBY "+space+" 1;", 20)))
 			for line := range strings.FieldsSeq(p.receive()) {
-				seen[must(strconv.ParseInt(strings.TrimPrefix(line, ":"), 10, 64))] = true
+				seen[testkit.Must(strconv.ParseInt(strings.TrimPrefix(line, ":"), 10, 64))] = true
 			}
 			if len(seen) != 40 {
 				r.Errorf("%s gave %d distinct IDs of 40", space, len(seen))
@@ -99,7 +100,7 @@ func TestLargeIntegers(t *testing.T) {
 		p.expect("INCR edge;INCR edge;INCR edge", ":9007199254740943|:9007199254740944|-ERR …")
 		r.dial().expect("INCR edge;INCRBY edge 5;NEXT edge", "-ERR …|-ERR …|$16|9007199254740946")
 		p.expect("INCR snowflake;INCR wide", "-ERR …|-ERR …")
-		for _, usage := range r.server.service.Usage(must(r.server.service.Authenticate(""))) {
+		for _, usage := range r.server.service.Usage(testkit.Must(r.server.service.Authenticate(""))) {
 			if usage.Space != "edge" && usage.Issued > 0 {
 				r.Errorf("a refusal used up an ID of %s", usage.Space)
 			}
@@ -127,10 +128,10 @@ func TestAdjacentCommandsShareAWrite(t *testing.T) {
 	open(t, func(r *rig) {
 		p := r.dial()
 		p.expect("INCR ordered", ":1")
-		before, many := r.store.writes.Load(), strings.Repeat("INCR ordered;INCRBY ordered 1;", 10)
+		before, many := r.store.Writes.Load(), strings.Repeat("INCR ordered;INCRBY ordered 1;", 10)
 		p.send(encode(many + "MULTI;" + many + "EXEC"))
-		if got := p.receive(); !strings.HasSuffix(got, ":40\r\n:41\r\n") || r.store.writes.Load() != before+2 {
-			r.Errorf("%d writes for %q, want 2", r.store.writes.Load()-before, got)
+		if got := p.receive(); !strings.HasSuffix(got, ":40\r\n:41\r\n") || r.store.Writes.Load() != before+2 {
+			r.Errorf("%d writes for %q, want 2", r.store.Writes.Load()-before, got)
 		}
 	})
 }
@@ -139,11 +140,11 @@ func TestAnOutageFailsASeriesAfterOneWait(t *testing.T) {
 	open(t, func(r *rig) {
 		p := r.dial()
 		p.expect("INCR ordered", ":1")
-		r.store.down.Store(true)
+		r.failWrites()
 		p.send(encode("INCR ordered;INCR ordered;INCR ordered"))
 		time.Sleep(service.MaxWait)
 		p.expectReplies("-TRYAGAIN …|-TRYAGAIN …|-TRYAGAIN …")
-		r.store.down.Store(false)
+		r.store.Before(testkit.None, nil)
 		p.send(encode("INCR ordered"))
 		time.Sleep(2 * time.Second)
 		p.expectReplies(":2")

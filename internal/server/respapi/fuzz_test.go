@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func addSeeds(add func(input string)) {
@@ -66,7 +68,7 @@ func FuzzSplit(f *testing.F) {
 					p.send(rest[:n])
 					got, rest = got+p.receive(), rest[n:]
 				}
-				for _, usage := range r.server.service.Usage(must(r.server.service.Authenticate(""))) {
+				for _, usage := range r.server.service.Usage(testkit.Must(r.server.service.Authenticate(""))) {
 					// These give random IDs, or lose as many as a series has when it passes maxInteger.
 					if usage.Issued > 0 && (!usage.Ends.IsZero() || slices.Contains([]string{"shuffled", "wide", "edge"}, usage.Space)) {
 						got = ""

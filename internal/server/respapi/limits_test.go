@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestBadInputEndsTheConnection(t *testing.T) {
@@ -189,7 +190,7 @@ func TestShutdownFinishesWhatHasBegun(t *testing.T) {
 		queuing.expect("MULTI;INCR orders", "+OK|+QUEUED")
 		abandoned.expect("MULTI", "+OK")
 		partial.send("INCR or")
-		r.store.delay.Store(int64(3 * time.Second))
+		r.store.Before(testkit.Swap, testkit.Delay(3*time.Second))
 		waiting.send("INCR ordered\n")
 		stopped := make(chan error)
 		go func() { stopped <- r.server.Shutdown(r.Context()) }()
@@ -206,7 +207,7 @@ func TestShutdownFinishesWhatHasBegun(t *testing.T) {
 		if err := <-stopped; err != nil {
 			r.Error(err)
 		}
-		r.store.delay.Store(0)
+		r.store.Before(testkit.None, nil)
 	})
 }
 
@@ -214,7 +215,7 @@ func TestShutdownCutsWhenItsContextEnds(t *testing.T) {
 	open(t, func(r *rig) {
 		waiting, deaf := r.dial(), r.dial()
 		waiting.expect("INCR ordered;INCR orders", ":1|:1")
-		r.store.down.Store(true)
+		r.failWrites()
 		waiting.send("INCR ordered\n")
 		deaf.send("PING\n")
 		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
@@ -224,6 +225,6 @@ func TestShutdownCutsWhenItsContextEnds(t *testing.T) {
 			r.Errorf("Shutdown took %v: %v", time.Since(start), err)
 		}
 		deaf.expectClosed(true)
-		r.store.down.Store(false)
+		r.store.Before(testkit.None, nil)
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const (
@@ -25,42 +25,19 @@ const (
 )
 
 func withTokens() service.Config {
-	return service.Config{Tokens: must(service.ParseTokens(token + "\n" + orderToken + " orders"))}
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-// A faultyStore counts writes, and can be slow or down.
-type faultyStore struct {
-	firn.Store
-	writes, delay atomic.Int64
-	down          atomic.Bool
-}
-
-func (s *faultyStore) CompareAndSwap(ctx context.Context, key string, old, new []byte) error {
-	if s.down.Load() {
-		return errors.New("down\r\n+OK")
-	}
-	s.writes.Add(1)
-	time.Sleep(time.Duration(s.delay.Load()))
-	return s.Store.CompareAndSwap(ctx, key, old, new)
+	return service.Config{Tokens: testkit.Must(service.ParseTokens(token + "\n" + orderToken + " orders"))}
 }
 
 // A rig is a running server over a store with some counters.
 type rig struct {
 	*testing.T
 	server   *Server
-	store    *faultyStore
+	store    *testkit.Store
 	listener net.Listener
 }
 
 func newRig(t *testing.T, l net.Listener, config service.Config, opts Options) *rig {
-	r := &rig{T: t, store: &faultyStore{Store: firntest.NewStore()}, listener: l}
+	r := &rig{T: t, store: testkit.Wrap(firntest.NewStore()), listener: l}
 	for name, spec := range map[string]firn.CounterSpec{
 		"orders":   {},
 		"ordered":  {Ordered: true},
@@ -96,10 +73,15 @@ func newRig(t *testing.T, l net.Listener, config service.Config, opts Options) *
 
 // onLoopback starts a server on a real socket.
 func onLoopback(t *testing.T, config service.Config, opts Options) *rig {
-	return newRig(t, must(net.Listen("tcp", "127.0.0.1:0")), config, opts)
+	return newRig(t, testkit.Must(net.Listen("tcp", "127.0.0.1:0")), config, opts)
 }
 
 func (r *rig) addr() string { return r.listener.Addr().String() }
+
+// failWrites makes the store's writes fail, with a message that looks like a reply.
+func (r *rig) failWrites() {
+	r.store.Before(testkit.Swap, func(testkit.Call) error { return errors.New("down\r\n+OK") })
+}
 
 // inBubble runs a test in simulated time, over connections that buffer nothing.
 func inBubble(t *testing.T, config service.Config, opts Options, test func(*rig)) {

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,34 +13,19 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
-
-// A slowStore takes its time over each read and each write.
-type slowStore struct {
-	firn.Store
-	read, write time.Duration
-}
-
-func (s slowStore) Get(ctx context.Context, key string) ([]byte, error) {
-	time.Sleep(s.read)
-	return s.Store.Get(ctx, key)
-}
-
-func (s slowStore) CompareAndSwap(ctx context.Context, key string, old, new []byte) error {
-	time.Sleep(s.write)
-	return s.Store.CompareAndSwap(ctx, key, old, new)
-}
 
 func TestAReopenedMemberWaitsForItsNumbers(t *testing.T) {
 	withRig(t, Config{}, func(r *rig) {
 		r.counter("day:*")
-		space, quick := r.space("day:1"), r.memory
+		space := r.space("day:1")
 		r.wantNext(space, 1)
 		synctest.Wait()
-		r.memory = slowStore{Store: quick, write: 100 * time.Millisecond}
-		go func() { r.check(r.closeSpace(space)) }()
+		r.faults.Before(testkit.Swap, testkit.Delay(100*time.Millisecond))
+		go func() { testkit.Check(r, r.closeSpace(space)) }()
 		synctest.Wait() // the numbers are on their way back
-		r.memory = quick
+		r.faults.Before(testkit.None, nil)
 		if u := r.Usage(&r.anyone); len(u) != 1 || u[0].Issued != 1 {
 			r.Errorf("while closing, usage = %+v", u)
 		}
@@ -51,7 +35,7 @@ func TestAReopenedMemberWaitsForItsNumbers(t *testing.T) {
 
 func TestUnknownNamesTakeNoPlaces(t *testing.T) {
 	withRig(t, Config{MaxSpaces: 5}, func(r *rig) {
-		r.memory = slowStore{Store: r.memory, read: time.Millisecond}
+		r.faults.Before(testkit.Get, testkit.Delay(time.Millisecond))
 		var wg sync.WaitGroup
 		ask := func(names int) {
 			for i := range names {
@@ -78,9 +62,9 @@ func TestOneFamilyCannotShutOthersOut(t *testing.T) {
 		for i := range 7 {
 			r.space(fmt.Sprint("greedy:", i))
 		}
-		reads := r.reads.Load()
+		reads := r.faults.Reads.Load()
 		r.wantKind(r.tryOpen("greedy:more"), Busy)
-		if r.reads.Load() != reads {
+		if r.faults.Reads.Load() != reads {
 			r.Error("a refusal at the limit read the store")
 		}
 		r.wantKind(r.tryOpen("unknown"), NotFound)
@@ -101,10 +85,10 @@ func TestOneFamilyCannotShutOthersOut(t *testing.T) {
 func TestADamagedRecordHidesNoOtherSpace(t *testing.T) {
 	withRig(t, Config{}, func(r *rig) {
 		r.counter("damaged")
-		records, err := r.memory.List(r.Context(), "")
-		r.check(err)
+		records, err := r.faults.Inner.List(r.Context(), "")
+		testkit.Check(r, err)
 		for key, value := range records {
-			r.check(r.memory.CompareAndSwap(r.Context(), key, value, []byte("{")))
+			testkit.Check(r, r.faults.Inner.CompareAndSwap(r.Context(), key, value, []byte("{")))
 		}
 		r.counter("sound")
 		r.directory.waste(wastedReads)
@@ -116,9 +100,9 @@ func TestAKeptSpaceRefusesAnotherDefinition(t *testing.T) {
 	withRig(t, Config{}, func(r *rig) {
 		r.counter("day:*")
 		kept := r.space("day:1")
-		r.check(r.closeSpace(kept))
-		r.memory = firntest.NewStore()
-		r.check(firn.CreateSnowflake(r.Context(), r.memory, "day:1", firn.SnowflakeSpec{}))
+		testkit.Check(r, r.closeSpace(kept))
+		r.faults.Inner = firntest.NewStore()
+		testkit.Check(r, firn.CreateSnowflake(r.Context(), r.faults.Inner, "day:1", firn.SnowflakeSpec{}))
 		_, err := kept.Reserve(r.Context(), 2)
 		r.wantKind(err, Failed)
 	})

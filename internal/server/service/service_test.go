@@ -1,78 +1,40 @@
 package service
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // A rig is a service in a bubble, over a store that counts reads and can fail.
 type rig struct {
 	*testing.T
 	*Service
-	memory firn.Store
-	reads  atomic.Int64
-	down   atomic.Bool
-}
-
-type rigStore struct{ *rig }
-
-func (r rigStore) call() error {
-	if r.down.Load() {
-		return errors.New("down")
-	}
-	return nil
-}
-
-func (r rigStore) Get(ctx context.Context, key string) ([]byte, error) {
-	r.reads.Add(1)
-	value, err := r.memory.Get(ctx, key)
-	return value, errors.Join(err, r.call())
-}
-
-func (r rigStore) List(ctx context.Context, prefix string) (map[string][]byte, error) {
-	r.reads.Add(1)
-	values, err := r.memory.List(ctx, prefix)
-	return values, errors.Join(err, r.call())
-}
-
-func (r rigStore) CompareAndSwap(ctx context.Context, key string, old, new []byte) error {
-	if err := r.call(); err != nil {
-		return err
-	}
-	return r.memory.CompareAndSwap(ctx, key, old, new)
+	faults *testkit.Store
 }
 
 func withRig(t *testing.T, config Config, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)))
-		r := &rig{T: t, memory: firntest.NewStore()}
+		r := &rig{T: t, faults: testkit.Wrap(firntest.NewStore())}
 		config.Logger = slog.New(slog.DiscardHandler)
-		r.Service = New(rigStore{r}, config)
+		r.Service = New(r.faults, config)
 		defer r.Close()
 		test(r)
 	})
 }
 
-func (r *rig) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 func (r *rig) counter(name string) {
-	r.check(firn.CreateCounter(r.Context(), r.memory, name, firn.CounterSpec{}))
+	testkit.Check(r, firn.CreateCounter(r.Context(), r.faults.Inner, name, firn.CounterSpec{}))
 }
 
 func (r *rig) tryOpen(name string) error {
@@ -83,7 +45,7 @@ func (r *rig) tryOpen(name string) error {
 func (r *rig) space(name string) *Space {
 	r.Helper()
 	space, err := r.Space(r.Context(), &r.anyone, name)
-	r.check(err)
+	testkit.Check(r, err)
 	return space
 }
 
@@ -111,7 +73,7 @@ func TestSpacesOpenOnceAndAtOnce(t *testing.T) {
 		for range 100 {
 			wg.Go(func() {
 				_, err := r.space("invoices").Next(r.Context())
-				r.check(err)
+				testkit.Check(r, err)
 			})
 		}
 		wg.Wait()
@@ -119,8 +81,8 @@ func TestSpacesOpenOnceAndAtOnce(t *testing.T) {
 		if r.space("snowflake").FitsJS() || !r.space("js53").FitsJS() || !r.space("invoices").FitsJS() {
 			r.Error("FitsJS is wrong")
 		}
-		r.check(r.Close())
-		if status, err := firn.Lookup(r.Context(), r.memory, "invoices"); status.Next != 102 {
+		testkit.Check(r, r.Close())
+		if status, err := firn.Lookup(r.Context(), r.faults.Inner, "invoices"); status.Next != 102 {
 			r.Errorf("after Close, the store's next is %d, %v", status.Next, err)
 		}
 		r.wantKind(r.tryOpen("invoices"), Unavailable)
@@ -139,7 +101,7 @@ func TestUnknownNamesCostLittle(t *testing.T) {
 			}
 			time.Sleep(100 * time.Microsecond)
 		}
-		if reads := r.reads.Load(); reads > 4*wastedReads || len(r.openings) > 0 || len(r.Usage(&r.anyone)) != 1 {
+		if reads := r.faults.Reads.Load(); reads > 4*wastedReads || len(r.openings) > 0 || len(r.Usage(&r.anyone)) != 1 {
 			r.Errorf("%d reads in 3 s, %d openings, usage %v", reads, len(r.openings), r.Usage(&r.anyone))
 		}
 	})
@@ -169,10 +131,10 @@ func TestMembersShareALabelAndCloseWhenIdle(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	withRig(t, Config{MaxConnections: 1}, func(r *rig) {
-		r.check(r.Connect())
+		testkit.Check(r, r.Connect())
 		r.wantKind(r.Connect(), Busy)
 		r.Disconnect()
-		r.check(r.Connect())
+		testkit.Check(r, r.Connect())
 
 		r.counter("c")
 		space := r.space("c")
@@ -186,13 +148,13 @@ func TestLimits(t *testing.T) {
 		var unread []*Batch
 		for range 16 {
 			b, err := space.Draw(r.Context(), MaxBatch)
-			r.check(err)
+			testkit.Check(r, err)
 			unread = append(unread, b)
 		}
 		_, err = space.Draw(r.Context(), MaxBatch)
 		r.wantKind(err, Busy)
 		_, err = space.Draw(r.Context(), smallBatch)
-		r.check(err)
+		testkit.Check(r, err)
 		unread[0].Release()
 		b, err := space.Draw(r.Context(), 70_000)
 		if err != nil || len(b.IDs) != 70_000 || b.IDs[0] != 16*MaxBatch+smallBatch+1 {
@@ -213,15 +175,15 @@ func TestReadyFailsOnlyWhenNothingCanBeIssued(t *testing.T) {
 			}
 		}
 		wantReady("at first", true)
-		r.down.Store(true)
+		r.faults.Fail(testkit.All)
 		wantReady("with no store and no hold", false)
-		r.down.Store(false)
+		r.faults.Fail(testkit.None)
 		r.space("snowflake")
-		r.down.Store(true)
+		r.faults.Fail(testkit.All)
 		wantReady("within the hold", true)
 		time.Sleep(time.Minute)
 		wantReady("after the hold", false)
-		r.down.Store(false)
+		r.faults.Fail(testkit.None)
 		wantReady("after the outage", true)
 		r.Drain()
 		wantReady("while stopping", false)
@@ -235,9 +197,7 @@ const (
 
 func TestTokens(t *testing.T) {
 	tokens, err := ParseTokens("\ufeff# ours; all of it\r\n" + fullToken + "\r\n\r\n " + limitedToken + "\tjs53, day:*\r\n")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Check(t, err)
 	withRig(t, Config{Tokens: tokens}, func(r *rig) {
 		for _, token := range []string{"", fullToken + "0"} {
 			_, err := r.Authenticate(token)
@@ -251,7 +211,7 @@ func TestTokens(t *testing.T) {
 			_, err := r.Space(r.Context(), limited, name)
 			_, inspecting := r.Inspect(r.Context(), limited, name)
 			if want {
-				r.check(errors.Join(err, inspecting))
+				testkit.Check(r, errors.Join(err, inspecting))
 			} else {
 				r.wantKind(err, Forbidden)
 				r.wantKind(inspecting, Forbidden)

@@ -2,7 +2,6 @@ package page_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -11,24 +10,20 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/server/httpapi"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
-const patience = 30 * time.Second
-
 // startBrowser returns the context of a Chromium that can reach only loopback.
 func startBrowser(t *testing.T) context.Context {
-	path, err := testserver.Find("chromium", "chromium", "chromium-browser", "google-chrome")
+	path, err := testserver.FindServer("chromium", "chromium", "chromium-browser", "google-chrome")
 	testserver.Require(t, err)
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path), chromedp.DisableGPU,
@@ -49,32 +44,20 @@ func startBrowser(t *testing.T) context.Context {
 type visit struct {
 	*testing.T
 	tab    context.Context
-	store  *faultyStore
+	store  *testkit.Store
 	svc    *service.Service
 	server *httpapi.Server
 	addr   string
 }
 
-type faultyStore struct {
-	firn.Store
-	down atomic.Bool
-}
-
-func (s *faultyStore) List(ctx context.Context, prefix string) (map[string][]byte, error) {
-	if s.down.Load() {
-		return nil, errors.New("unplugged")
-	}
-	return s.Store.List(ctx, prefix)
-}
-
 // newVisit also fails the test at any exception in a script, or breach of the page's policy.
 func newVisit(browser context.Context, t *testing.T) *visit {
 	tab, closeTab := chromedp.NewContext(browser, chromedp.WithNewWindow(true))
-	v := &visit{T: t, tab: tab, store: &faultyStore{Store: firntest.NewStore()}, addr: "127.0.0.1:0"}
+	v := &visit{T: t, tab: tab, store: testkit.Wrap(firntest.NewStore()), addr: "127.0.0.1:0"}
 	var watching sync.WaitGroup
 	t.Cleanup(watching.Wait)
 	t.Cleanup(closeTab)
-	v.check(chromedp.Do(tab, chromedp.EmulateViewport(1100, 700)))
+	testkit.Check(v, chromedp.Do(tab, chromedp.EmulateViewport(1100, 700)))
 	console := chromedp.Console(tab)
 	watching.Go(func() {
 		for message, err := range console {
@@ -94,13 +77,13 @@ func (v *visit) serve(tokens *service.Tokens) {
 	svc := service.New(v.store, service.Config{Tokens: tokens, Logger: slog.New(slog.DiscardHandler)})
 	server := httpapi.New(svc, httpapi.Options{})
 	l, err := net.Listen("tcp", v.addr)
-	v.check(err)
+	testkit.Check(v, err)
 	v.svc, v.server, v.addr = svc, server, l.Addr().String()
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(l) }()
 	v.Cleanup(func() {
 		cut(server)
-		v.check(<-served)
+		testkit.Check(v, <-served)
 		svc.Close()
 	})
 }
@@ -114,13 +97,6 @@ func cut(server *httpapi.Server) {
 
 func (v *visit) open() { v.do(chromedp.Navigate("http://" + v.addr)) }
 
-func (v *visit) check(err error) {
-	v.Helper()
-	if err != nil {
-		v.Fatal(err)
-	}
-}
-
 func (v *visit) do(steps ...chromedp.Action[chromedp.Void]) {
 	v.Helper()
 	run(v, chromedp.Steps(steps...))
@@ -128,10 +104,10 @@ func (v *visit) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func run[T any](v *visit, action chromedp.Action[T]) T {
 	v.Helper()
-	ctx, cancel := context.WithTimeout(v.tab, patience)
+	ctx, cancel := context.WithTimeout(v.tab, testkit.Patience)
 	defer cancel()
 	value, err := chromedp.Run(ctx, action)
-	v.check(err)
+	testkit.Check(v, err)
 	return value
 }
 
@@ -160,15 +136,13 @@ func (v *visit) texts(selector string) []string {
 // see waits until the elements that match show all the texts.
 func (v *visit) see(selector string, want ...string) {
 	v.Helper()
-	for end := time.Now().Add(patience); ; time.Sleep(30 * time.Millisecond) {
+	testkit.Eventually(v, func() error {
 		got := strings.Join(v.texts(selector), "\n")
-		if !slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(got, text) }) {
-			return
+		if slices.ContainsFunc(want, func(text string) bool { return !strings.Contains(got, text) }) {
+			return fmt.Errorf("%s shows %q, want %q", selector, got, want)
 		}
-		if time.Now().After(end) {
-			v.Fatalf("%s shows %q, want %q", selector, got, want)
-		}
-	}
+		return nil
+	})
 }
 
 func (v *visit) wantCount(selector string, want int) {
@@ -180,5 +154,5 @@ func (v *visit) wantCount(selector string, want int) {
 
 // photograph saves a screenshot, which go test -artifacts keeps.
 func (v *visit) photograph(name string) {
-	v.check(os.WriteFile(filepath.Join(v.ArtifactDir(), name+".png"), run(v, chromedp.FullScreenshot(100)), 0o600))
+	testkit.Check(v, os.WriteFile(filepath.Join(v.ArtifactDir(), name+".png"), run(v, chromedp.FullScreenshot(100)), 0o600))
 }

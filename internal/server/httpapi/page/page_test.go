@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestInChromium(t *testing.T) {
@@ -43,12 +45,12 @@ func TestInChromium(t *testing.T) {
 
 func (v *visit) snowflake(name, spec string) {
 	layout, err := firn.ParseLayout(spec)
-	v.check(err)
-	v.check(firn.CreateSnowflake(v.Context(), v.store, name, firn.SnowflakeSpec{Layout: layout}))
+	testkit.Check(v, err)
+	testkit.Check(v, firn.CreateSnowflake(v.Context(), v.store, name, firn.SnowflakeSpec{Layout: layout}))
 }
 
 func (v *visit) counter(name string, spec firn.CounterSpec) {
-	v.check(firn.CreateCounter(v.Context(), v.store, name, spec))
+	testkit.Check(v, firn.CreateCounter(v.Context(), v.store, name, spec))
 }
 
 // A hostStore makes a generator's records name another host.
@@ -72,7 +74,7 @@ func (s hostStore) CompareAndSwap(ctx context.Context, key string, old, new []by
 // hold has another host take a slot.
 func (v *visit) hold(space, host string) *firn.Generator {
 	g, err := firn.Open(v.Context(), hostStore{v.store, host}, space, firn.Options{Logger: slog.New(slog.DiscardHandler)})
-	v.check(err)
+	testkit.Check(v, err)
 	v.Cleanup(func() { g.Close() })
 	return g
 }
@@ -93,7 +95,7 @@ func (v *visit) draw(name string, n int64) error {
 
 // load draws IDs at a rate until the test ends, never so many at once that a snowflake would widen.
 func (v *visit) load(name string, perSecond float64) {
-	v.check(v.draw(name, 1))
+	testkit.Check(v, v.draw(name, 1))
 	var wg sync.WaitGroup
 	v.Cleanup(wg.Wait)
 	wg.Go(func() {
@@ -121,7 +123,7 @@ func busyServer(v *visit) {
 		apps = append(apps, v.hold("events", fmt.Sprintf("app-%d", i+1)))
 	}
 	for _, app := range apps[18:] {
-		v.check(app.Close())
+		testkit.Check(v, app.Close())
 	}
 	v.serve(nil)
 	v.load("events", 20_000)
@@ -142,15 +144,13 @@ func busyServer(v *visit) {
 
 	v.do(chromedp.WaitVisible(chromedp.CSS("#rows svg")))
 	// One reading can fall in a stall of the load, or in its catching up.
-	for end := time.Now().Add(patience); ; time.Sleep(30 * time.Millisecond) {
+	testkit.Eventually(v, func() error {
 		shown, _, _ := strings.Cut(strings.TrimSpace(v.texts(`[data-space="events"] [data-label="Rate"]`)[0]), "/s")
 		if rate, _ := strconv.Atoi(strings.ReplaceAll(shown, ",", "")); rate >= 10_000 && rate <= 40_000 {
-			break
+			return nil
 		}
-		if time.Now().After(end) {
-			v.Fatalf("the rate is %q, want about 20,000", shown)
-		}
-	}
+		return fmt.Errorf("the rate is %q, want about 20,000", shown)
+	})
 	if focus := eval[string](v, "document.activeElement.id"); focus != "id" {
 		v.Errorf("a refresh moved the focus to %q", focus)
 	}
@@ -158,7 +158,7 @@ func busyServer(v *visit) {
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"dark", "light"} {
 		_, err := chromedp.Call(v.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
-		v.check(err)
+		testkit.Check(v, err)
 		backgrounds[eval[string](v, "getComputedStyle(document.body).backgroundColor")] = true
 		v.photograph(scheme)
 	}
@@ -234,7 +234,7 @@ func decoding(v *visit) {
 func token(v *visit) {
 	const secret = "token-for-orders-only"
 	tokens, err := service.ParseTokens(secret + " orders")
-	v.check(err)
+	testkit.Check(v, err)
 	v.snowflake("orders", "snowflake")
 	v.snowflake("payroll", "snowflake")
 	v.serve(tokens)
@@ -284,12 +284,12 @@ func manySpaces(v *visit) {
 
 func outages(v *visit) {
 	v.serve(nil)
-	v.check(v.draw("snowflake", 7))
+	testkit.Check(v, v.draw("snowflake", 7))
 	v.open()
 	v.see("body", "Live", "7 issued", "1 of 1,024")
-	v.store.down.Store(true)
+	v.store.Before(testkit.List, func(testkit.Call) error { return errors.New("unplugged") })
 	v.see("body", "Store down", "unplugged", "7 issued")
-	v.store.down.Store(false)
+	v.store.Before(testkit.None, nil)
 	cut(v.server)
 	v.see("body", "Server down", "does not answer", "The figures below are from")
 	v.photograph("down")
@@ -304,7 +304,7 @@ func endingSpaces(v *visit) {
 	v.counter("spent", firn.CounterSpec{Max: 3})
 	v.counter("wide", firn.CounterSpec{Start: 1<<53 + 1, Max: 1<<63 - 1})
 	v.serve(nil)
-	v.check(v.draw("spent", 3))
+	testkit.Check(v, v.draw("spent", 3))
 	v.open()
 	v.see(`[data-space="soon"] .warning`, " days")
 	v.see(`[data-space="far"]`, "36867-", "in 34,")
@@ -342,7 +342,7 @@ func anotherSite(v *visit) {
 			v.Errorf("%s read %q", url, read)
 		}
 		_, err := chromedp.RunResponse(v.tab, chromedp.Click(chromedp.CSS("a")))
-		v.check(err)
+		testkit.Check(v, err)
 		if refused := v.svc.Refusals()[service.Forbidden] - before; refused != 8 {
 			v.Errorf("the server refused %d of the 8 requests from %s", refused, url)
 		}
