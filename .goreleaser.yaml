@@ -15,6 +15,8 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    # gRPC's tracing uses templates, which make the linker keep every unused method.
+    tags: [grpcnotrace]
     ldflags: ["-s -w -X main.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

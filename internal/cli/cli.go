@@ -64,14 +64,12 @@ all the processes that share a store.`,
   firn create orders --layout js53   a space of your own
   firn create invoices --counter     a counter: 1, 2, 3
   firn status                        the spaces in the store`,
-		Version:                    a.version,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
 	}
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.SetVersionTemplate("firn {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 
@@ -91,5 +89,6 @@ all the processes that share a store.`,
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	refuseUnknownCommands(root)
+	a.addVersionFlag(root)
 	return root
 }

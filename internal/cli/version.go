@@ -14,11 +14,25 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version",
 		Args:  noArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "firn", a.version)
-			return err
-		},
+		RunE:  a.printVersion,
 	}
+}
+
+// addVersionFlag makes --version print what the command does. Cobra's own flag
+// needs a template for that, which would make the linker keep every unused method.
+func (a *app) addVersionFlag(root *cobra.Command) {
+	asked, otherwise := root.Flags().BoolP("version", "v", false, "version for firn"), root.RunE
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if *asked {
+			return a.printVersion(cmd, args)
+		}
+		return otherwise(cmd, args)
+	}
+}
+
+func (a *app) printVersion(cmd *cobra.Command, _ []string) error {
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), "firn", a.version)
+	return err
 }
 
 // describeBuild prefers the linker's stamp to the module version that Go

@@ -4,14 +4,20 @@ package page
 
 import (
 	"embed"
-	"html/template"
+	"fmt"
+	"html"
+	"io"
 	"net/http"
+	"strings"
 
 	"github.com/firnid/firn"
 )
 
-//go:embed index.html assets
+//go:embed assets
 var files embed.FS
+
+//go:embed index.html
+var indexHTML string
 
 // policy lets the page load and ask only its own server. Trusted types make the
 // browser refuse any text that a script would parse as HTML.
@@ -20,12 +26,12 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Handler serves the page at /, and its files at /assets/NAME.
 func Handler() http.Handler {
-	index := template.Must(template.ParseFS(files, "index.html"))
+	index := withPresets(indexHTML)
 	mux := http.NewServeMux()
 	mux.Handle("GET /assets/{name}", http.FileServerFS(files))
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_ = index.Execute(w, firn.Presets()) // it fails only if the visitor has left
+		_, _ = io.WriteString(w, index) // it fails only if the visitor has left
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
@@ -33,4 +39,14 @@ func Handler() http.Handler {
 		w.Header().Set("Referrer-Policy", "same-origin")
 		mux.ServeHTTP(w, r)
 	})
+}
+
+// withPresets fills in the page's list of presets. It uses no template, since
+// one that is reachable makes the linker keep every unused method: 10 MB of them.
+func withPresets(page string) string {
+	var options strings.Builder
+	for _, name := range firn.Presets() {
+		fmt.Fprintf(&options, `<option value="layout=%[1]s">%[1]s</option>`, html.EscapeString(name))
+	}
+	return strings.Replace(page, "<!-- presets -->", options.String(), 1)
 }
