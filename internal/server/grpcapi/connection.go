@@ -5,47 +5,29 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc/peer"
+
+	"github.com/firnid/firn/internal/server/connlimit"
 )
 
-// A gRPC client shows only what a call returns. So a few connections beyond the
-// limit stay for a moment, to have their calls refused with the reason.
-const (
-	maxRefused  = 64
-	refusedLife = 2 * time.Second
-)
-
-// A listener counts its connections against the service's limit.
+// A listener gives its connections what their calls share.
 type listener struct {
 	net.Listener
-	server  *Server
-	refused *semaphore.Weighted
+	server *Server
 }
 
 func newListener(l net.Listener, s *Server) *listener {
-	return &listener{Listener: l, server: s, refused: semaphore.NewWeighted(maxRefused)}
+	return &listener{Listener: connlimit.Listener(l, s.svc), server: s}
 }
 
 func (l *listener) Accept() (net.Conn, error) {
-	for {
-		raw, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		refusal := l.server.svc.Connect()
-		if refusal == nil {
-			return l.server.adopt(raw, nil, l.server.svc.Disconnect), nil
-		}
-		if l.refused.TryAcquire(1) {
-			c := l.server.adopt(raw, refusal, func() { l.refused.Release(1) })
-			time.AfterFunc(refusedLife, c.end)
-			return c, nil
-		}
-		raw.Close()
+	raw, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
 	}
+	return l.server.adopt(raw), nil
 }
 
 // A connection is what the calls of one client share.
@@ -59,15 +41,14 @@ type connection struct {
 	end func()
 }
 
-// adopt returns raw as a connection that calls release once it is closed.
-func (s *Server) adopt(raw net.Conn, refusal error, release func()) *connection {
-	c := &connection{Conn: raw, refusal: refusal, unsent: semaphore.NewWeighted(maxUnsent)}
+// adopt returns raw as a connection that ends when the server cuts its calls.
+func (s *Server) adopt(raw net.Conn) *connection {
+	c := &connection{Conn: raw, refusal: connlimit.Refusal(raw), unsent: semaphore.NewWeighted(maxUnsent)}
 	ctx, cancel := context.WithCancel(s.cutting)
 	c.ctx = ctx
 	c.end = sync.OnceFunc(func() {
 		cancel()
 		raw.Close()
-		release()
 	})
 	context.AfterFunc(ctx, c.end)
 	// gRPC's own stop would wait for a silent client's handshake to time out.

@@ -6,53 +6,30 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
-	"time"
 
-	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/server/connlimit"
 )
 
-const (
-	// maxSurplus is how many connections beyond the limit are kept at once, to be
-	// told so. Any more are closed without a word.
-	maxSurplus = 128
-	// surplusLife is how long each of them is kept.
-	surplusLife = 3 * time.Second
-)
-
-// A listener counts its connections against the service's limit.
+// A listener puts its connections under a watch.
 type listener struct {
 	net.Listener
-	svc      *service.Service
 	loopback bool // whether it can be reached from this machine alone
-	surplus  chan struct{}
 	watch    *watch
 }
 
-func newListener(l net.Listener, svc *service.Service, w *watch) *listener {
+func newListener(l net.Listener, limit connlimit.Limit, w *watch) *listener {
 	addr, isTCP := l.Addr().(*net.TCPAddr)
-	return &listener{Listener: l, svc: svc, watch: w, loopback: isTCP && addr.IP.IsLoopback(), surplus: make(chan struct{}, maxSurplus)}
+	return &listener{Listener: connlimit.Listener(l, limit), watch: w, loopback: isTCP && addr.IP.IsLoopback()}
 }
 
 func (l *listener) Accept() (net.Conn, error) {
-	for {
-		accepted, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		c := &conn{Conn: accepted, listener: l, refusal: l.svc.Connect()}
-		if c.refusal == nil {
-			l.watch.add(c)
-			return c, nil
-		}
-		select {
-		case l.surplus <- struct{}{}:
-			c.closeBy.Store(l.watch.dueAt(time.Now().Add(surplusLife)))
-			l.watch.add(c)
-			return c, nil
-		default:
-			accepted.Close()
-		}
+	accepted, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
 	}
+	c := &conn{Conn: accepted, listener: l, refusal: connlimit.Refusal(accepted)}
+	l.watch.add(c)
+	return c, nil
 }
 
 // A conn is a client's connection, below any TLS.
@@ -62,7 +39,7 @@ type conn struct {
 	refusal  error   // if it is beyond the limit
 	gathered *[]byte // where writes go meanwhile, if not nil
 
-	readBy, writeBy, closeBy atomic.Int64 // for the watch; 0 is never
+	readBy, writeBy atomic.Int64 // for the watch; 0 is never
 }
 
 func (c *conn) Write(p []byte) (int, error) {
@@ -89,22 +66,12 @@ func (c *conn) gather(room *[]byte, f func() error) error {
 }
 
 func (c *conn) Close() error {
-	switch first := c.listener.watch.remove(c); {
-	case first && c.refusal == nil:
-		c.listener.svc.Disconnect()
-	case first:
-		<-c.listener.surplus
-	}
+	c.listener.watch.remove(c)
 	return c.Conn.Close()
 }
 
 // CloseWrite lets net/http deliver a refusal to a client that is still sending.
-func (c *conn) CloseWrite() error {
-	if tcp, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return tcp.CloseWrite()
-	}
-	return nil
-}
+func (c *conn) CloseWrite() error { return c.Conn.(interface{ CloseWrite() error }).CloseWrite() }
 
 type connKey struct{}
 

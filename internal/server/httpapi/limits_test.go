@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/http2"
 
+	"github.com/firnid/firn/internal/server/connlimit"
 	"github.com/firnid/firn/internal/server/service"
 	"github.com/firnid/firn/internal/testkit"
 )
@@ -90,14 +91,14 @@ func TestSurplusConnectionsAreFewAndBrief(t *testing.T) {
 	r := newRig(t, setup{config: service.Config{MaxConnections: 1}})
 	testkit.Check(r, r.svc.Connect())
 	var last io.Reader
-	for range maxSurplus {
+	for range connlimit.MaxSurplus {
 		last = r.dial("")
 	}
 	start := time.Now()
-	if r.rest(r.dial("")); time.Since(start) > surplusLife/2 {
+	if r.rest(r.dial("")); time.Since(start) > connlimit.SurplusLife/2 {
 		t.Error("one too many was kept")
 	}
-	if r.rest(last); time.Since(start) > 2*surplusLife {
+	if r.rest(last); time.Since(start) > 2*connlimit.SurplusLife {
 		t.Error("a surplus connection was kept too long")
 	}
 	r.ask("GET /v1/next/orders").has(503)

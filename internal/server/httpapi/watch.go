@@ -37,12 +37,10 @@ func (w *watch) add(c *conn) {
 	}
 }
 
-// remove reports whether c was still watched.
-func (w *watch) remove(c *conn) bool {
+func (w *watch) remove(c *conn) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	defer delete(w.conns, c)
-	return w.conns[c]
+	delete(w.conns, c)
 }
 
 func (w *watch) closeOverdue() {
@@ -54,7 +52,7 @@ func (w *watch) closeOverdue() {
 	var overdue []*conn
 	w.mu.Lock()
 	for c := range w.conns {
-		if past(&c.readBy) || past(&c.writeBy) || past(&c.closeBy) {
+		if past(&c.readBy) || past(&c.writeBy) {
 			overdue = append(overdue, c)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/firnid/firn/internal/server/connlimit"
 	"github.com/firnid/firn/internal/server/service"
 )
 
@@ -20,9 +21,6 @@ const (
 	// heldMemory is how many bytes of commands all connections together can have
 	// waiting, in backlogs and transactions.
 	heldMemory = maxBacklog
-	// maxRefusing is how many connections over the limit are told so at once.
-	// Any more are just closed.
-	maxRefusing = 128
 )
 
 // Options adjust a Server. The zero value is the safe choice.
@@ -42,7 +40,6 @@ type Server struct {
 	commands map[string]*command
 
 	held     *semaphore.Weighted // in bytes
-	refusing *semaphore.Weighted
 	chunks   sync.Pool
 	buffers  sync.Pool
 	outgrown sync.Map // the names of counters that have passed maxInteger
@@ -63,7 +60,7 @@ func New(svc *service.Service, opts Options) *Server {
 	opts.Version = cmp.Or(opts.Version, "unknown")
 	s := &Server{
 		service: svc, options: opts, commands: commands(), conns: map[net.Conn]struct{}{},
-		held: semaphore.NewWeighted(heldMemory), refusing: semaphore.NewWeighted(maxRefusing),
+		held: semaphore.NewWeighted(heldMemory),
 	}
 	s.chunks.New = func() any { return &chunk{data: new([chunkSize]byte)} }
 	s.buffers.New = func() any { return new(replyBuffer) }
@@ -73,6 +70,7 @@ func New(svc *service.Service, opts Options) *Server {
 
 // Serve answers the connections of l, and closes it. It returns nil after Shutdown.
 func (s *Server) Serve(l net.Listener) error {
+	l = connlimit.Listener(l, s.service)
 	defer l.Close()
 	s.mu.Lock()
 	s.listeners = append(s.listeners, l)
@@ -113,19 +111,10 @@ func (s *Server) start(conn net.Conn) {
 }
 
 func (s *Server) serve(conn net.Conn) {
-	refusal := s.service.Connect()
-	switch {
-	case refusal == nil:
-		defer s.service.Disconnect()
-	case s.refusing.TryAcquire(1):
-		defer s.refusing.Release(1)
-	default:
-		return
-	}
 	link := newLink(s, conn)
 	defer link.close()
 	session := newSession(s, link)
-	if refusal != nil {
+	if refusal := connlimit.Refusal(conn); refusal != nil {
 		// Clients know the first words, which are those of Redis.
 		session.fail("ERR", "max number of clients reached: "+refusal.Error())
 		session.flush()
