@@ -31,10 +31,33 @@ type call struct {
 	access *service.Access
 }
 
+// read takes in the whole request. Until its body has been read to the end,
+// readTimeout runs on, and would cut off an answer that waits for the store.
+func (c *call) read(rt *route) error {
+	if c.r.ContentLength == 0 {
+		return c.readParams(rt)
+	}
+	c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxBody)
+	if err := c.readParams(rt); err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, c.r.Body); err != nil {
+		return c.badBody(err)
+	}
+	return nil
+}
+
+func (c *call) badBody(err error) error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return c.refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes: send only the parameters", maxBody)
+	}
+	return c.invalid("the body is not well formed, or did not arrive in time: put parameters in the query")
+}
+
 // readParams reads the query and any form in the body. firn's own routes refuse
 // what they would ignore, so that a misspelt n does not pass for a batch of one.
 func (c *call) readParams(rt *route) (err error) {
-	if rt.dialect == leaf {
+	if rt.public || rt.dialect == leaf {
 		return nil
 	}
 	if c.r.URL.RawQuery != "" {
@@ -66,7 +89,6 @@ func (c *call) readParams(rt *route) (err error) {
 
 // readForm adds the body's parameters after the query's.
 func (c *call) readForm(d dialect) (err error) {
-	c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxBody)
 	switch kind, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); {
 	case d == native && c.r.Method != http.MethodPost:
 		return c.invalid("%s takes no body: put parameters in the query", c.r.Method)
@@ -79,10 +101,8 @@ func (c *call) readForm(d dialect) (err error) {
 			return c.refuse(http.StatusUnsupportedMediaType, "the body is not a form: send no body, and put parameters in the query")
 		}
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return c.refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes: send only the parameters", maxBody)
-	} else if err != nil {
-		return c.invalid("the form is not well formed, or did not arrive in time: put parameters in the query")
+	if err != nil {
+		return c.badBody(err)
 	}
 	if c.params == nil {
 		c.params = url.Values{}

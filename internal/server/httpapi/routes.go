@@ -117,10 +117,7 @@ func (c *call) admit(rt *route) (err error) {
 		c.w.Header().Set("Allow", allowed)
 		return c.refuse(http.StatusMethodNotAllowed, "%s does not take the method %.20q: use %s", rt.pattern, c.r.Method, allowed)
 	}
-	if rt.public {
-		return nil
-	}
-	if err := c.readParams(rt); err != nil {
+	if err := c.read(rt); err != nil || rt.public {
 		return err
 	}
 	c.access, err = c.authenticate(rt.dialect)
