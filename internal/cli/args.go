@@ -147,13 +147,3 @@ func knownTopic(help *cobra.Command, args []string) error {
 	}
 	return noArgs(topic, rest)
 }
-
-// exclusive fails if the command line has more than one of the named flags.
-func exclusive(cmd *cobra.Command, names ...string) error {
-	for i, name := range names {
-		if other := firstGiven(cmd, names[i+1:]...); other != "" && cmd.Flags().Changed(name) {
-			return misuse(cmd, fmt.Sprintf("--%s and --%s cannot go together", name, other))
-		}
-	}
-	return nil
-}

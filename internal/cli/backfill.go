@@ -11,11 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/csvfill"
-	"github.com/firnid/firn/internal/memstore"
+	"github.com/firnid/firn/internal/cli/csvfill"
+	"github.com/firnid/firn/internal/cli/when"
 	"github.com/firnid/firn/internal/spaces"
 	"github.com/firnid/firn/internal/storeurl"
-	"github.com/firnid/firn/internal/when"
 )
 
 // A backfillRun is one run of firn backfill.
@@ -77,7 +76,10 @@ good, so do a whole table at once.`,
 }
 
 func (b *backfillRun) run(ctx context.Context, stdout io.Writer) error {
-	space, err := b.lookup(ctx)
+	space, err := b.lookup(ctx, b.space)
+	if errors.Is(err, storeurl.ErrMissing) {
+		space, err = spaces.Unstored(b.space)
+	}
 	if err != nil {
 		return err
 	}
@@ -130,35 +132,16 @@ func (b *backfillRun) run(ctx context.Context, stdout io.Writer) error {
 	return out.commit()
 }
 
-// lookup describes the space without creating it or the store.
-func (b *backfillRun) lookup(ctx context.Context) (firn.Space, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.timeout)
-	defer cancel()
-	store, err := b.openExisting(ctx)
-	if errors.Is(err, storeurl.ErrMissing) {
-		return spaces.Lookup(ctx, memstore.New(), b.space)
-	} else if err != nil {
-		return firn.Space{}, err
-	}
-	defer b.close(store)
-	return spaces.Lookup(ctx, store, b.space)
-}
-
 func (b *backfillRun) reserve(ctx context.Context, rows *firn.Backfill) ([]firn.ID, error) {
 	ctx, cancel := context.WithTimeout(ctx, b.timeout)
 	defer cancel()
-	store, err := b.openOrCreate(ctx, func(empty firn.Store) error {
-		_, err := spaces.Lookup(ctx, empty, b.space)
-		return err
-	})
+	store, err := b.openOrCreate(ctx, func(empty firn.Store) error { return spaces.Prepare(ctx, empty, b.space) })
 	if err != nil {
 		return nil, err
 	}
 	defer b.close(store)
-	if _, isPreset := firn.Preset(b.space); isPreset {
-		if err := spaces.CreateSnowflake(ctx, store, b.space, firn.SnowflakeSpec{}); err != nil {
-			return nil, err
-		}
+	if err := spaces.Prepare(ctx, store, b.space); err != nil {
+		return nil, err
 	}
 	return rows.Reserve(ctx, store)
 }

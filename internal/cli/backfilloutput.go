@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/firnid/firn/internal/atomicfile"
 	"github.com/firnid/firn/internal/await"
+	"github.com/firnid/firn/internal/cli/atomicfile"
 )
 
 // A backfillOutput is where the rows go. A file appears only with commit.

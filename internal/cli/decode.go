@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/cli/when"
 	"github.com/firnid/firn/internal/decode"
-	"github.com/firnid/firn/internal/when"
 )
 
 // maxDoubts is how many implausible dates get a warning each.
@@ -46,13 +46,11 @@ quotes and trailing commas around an ID are ignored. A damaged line ends the run
 	flags.Func("tz", "show times in this `ZONE`, such as Asia/Shanghai, +08:00 or local (default UTC)", into(&d.zone, when.LoadZone))
 	flags.BoolVar(&d.json, "json", false, "print one JSON object a line")
 	flags.BoolVar(&d.csv, "csv", false, "print CSV with a header")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	return cmd
 }
 
 func (a *app) decode(cmd *cobra.Command, args []string, d decoding) error {
-	if err := exclusive(cmd, "json", "csv"); err != nil {
-		return err
-	}
 	layout, err := a.snowflakeOf(cmd, d.origin)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 
@@ -30,6 +29,7 @@ func (a *app) addOriginFlags(cmd *cobra.Command, o *origin, layoutUsage, spaceUs
 		o.space = name
 		return firn.CheckName(name)
 	})
+	cmd.MarkFlagsMutuallyExclusive("layout", "space")
 	completeFlag(cmd, "space", func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		return a.completeSpace(cmd, nil, prefix)
 	})
@@ -42,21 +42,11 @@ func (a *app) addSnowflakeFlags(cmd *cobra.Command, o *origin) {
 
 // spaceOf describes the origin. It opens the store only for a space that is not a preset's.
 func (a *app) spaceOf(cmd *cobra.Command, o origin) (firn.Space, error) {
-	if err := exclusive(cmd, "layout", "space"); err != nil {
-		return firn.Space{}, err
-	}
 	name := cmp.Or(o.space, spaces.Default)
-	if preset, ok := firn.Preset(name); ok {
-		return firn.Space{Layout: cmp.Or(o.layout, preset)}, nil
+	if preset, ok := spaces.Preset(name); ok {
+		return firn.Space{Layout: cmp.Or(o.layout, preset.Layout)}, nil
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), a.timeout)
-	defer cancel()
-	store, err := a.openExisting(ctx)
-	if err != nil {
-		return firn.Space{}, err
-	}
-	defer a.close(store)
-	return spaces.Lookup(ctx, store, name)
+	return a.lookup(cmd.Context(), name)
 }
 
 // snowflakeOf returns the origin's layout.

@@ -75,6 +75,7 @@ func (a *app) addMaskFlags(cmd *cobra.Command, m *masking) {
 	completeFile(cmd, "key-file")
 	flags.Func("max", "cover only the IDs from 1 to `N`", into(&m.highest, parsePositive))
 	a.addOriginFlags(cmd, &m.origin, "cover only the IDs that the layout `SPEC` holds", "cover only the IDs that this `SPACE` holds")
+	cmd.MarkFlagsMutuallyExclusive("max", "layout", "space")
 	addFormFlag(cmd, "format", &m.stored, "the `FORM` of stored IDs, and of public ones without --public")
 	addFormFlag(cmd, "public", &m.public, "the `FORM` of public IDs")
 }
@@ -110,9 +111,6 @@ func (a *app) mask(cmd *cobra.Command, args []string, m masking) error {
 
 // highestMasked returns the highest ID that the mask is to cover.
 func (a *app) highestMasked(cmd *cobra.Command, m masking) (firn.ID, error) {
-	if err := exclusive(cmd, "max", "layout", "space"); err != nil {
-		return 0, err
-	}
 	switch firstGiven(cmd, "max", "layout", "space") {
 	case "":
 		return math.MaxInt64, nil

@@ -39,9 +39,6 @@ store went back works again. A raise cannot be undone.`,
 			if firstGiven(cmd, "above", "by") == "" {
 				return misuse(cmd, "--above ID or --by N is missing")
 			}
-			if err := exclusive(cmd, "above", "by"); err != nil {
-				return err
-			}
 			space, err := a.change(cmd.Context(), args[0], func(ctx context.Context, store firn.Store) error {
 				if by > 0 {
 					return spaces.RaiseBy(ctx, store, args[0], by)
@@ -57,6 +54,7 @@ store went back works again. A raise cannot be undone.`,
 	}
 	cmd.Flags().Func("above", "the largest `ID` already in use, in decimal", into(&above, firn.ParseID))
 	cmd.Flags().Func("by", "skip `N` of a counter's numbers", into(&by, parsePositive))
+	cmd.MarkFlagsMutuallyExclusive("above", "by")
 	return cmd
 }
 

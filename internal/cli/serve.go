@@ -55,7 +55,7 @@ func (a *app) serve(ctx context.Context, f *serveFlags, stderr io.Writer) error 
 		log = slog.New(slog.NewJSONHandler(stderr, nil))
 	}
 	a.log = log
-	defer server.PaceCollector()()
+	server.PaceCollector()
 	endpoints, err := server.Endpoints(f.addresses)
 	if err != nil {
 		return err

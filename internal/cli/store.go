@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/memstore"
+	"github.com/firnid/firn/internal/spaces"
 	"github.com/firnid/firn/internal/storeurl"
 )
 
@@ -37,10 +37,22 @@ func (a *app) openOrCreate(ctx context.Context, rehearse func(firn.Store) error)
 	if store, err := storeurl.OpenExisting(ctx, location); !errors.Is(err, storeurl.ErrMissing) {
 		return store, err
 	}
-	if err := rehearse(memstore.New()); err != nil {
+	if err := spaces.Rehearse(rehearse); err != nil {
 		return nil, err
 	}
 	return storeurl.Open(ctx, location)
+}
+
+// lookup describes a space within the timeout, without creating it or the store.
+func (a *app) lookup(ctx context.Context, name string) (firn.Space, error) {
+	ctx, cancel := context.WithTimeout(ctx, a.timeout)
+	defer cancel()
+	store, err := a.openExisting(ctx)
+	if err != nil {
+		return firn.Space{}, err
+	}
+	defer a.close(store)
+	return spaces.Lookup(ctx, store, name)
 }
 
 // change applies do to the store within the timeout, and returns the named

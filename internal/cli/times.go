@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/firnid/firn/internal/when"
+	"github.com/firnid/firn/internal/cli/when"
 )
 
 // typedTimes reads the times in a command's arguments.

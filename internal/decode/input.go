@@ -7,7 +7,6 @@ import (
 	"io"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -37,18 +36,7 @@ func isWrapping(r rune) bool {
 // blank, and stops at the first error. The input is UTF-8, or UTF-16 with a
 // byte-order mark. Lines reads on only when it has passed on every whole line.
 func Lines(r io.Reader, each func(line int, text string) error) error {
-	buffered := bufio.NewReaderSize(r, 64<<10)
-	first, err := buffered.Peek(1)
-	if err == io.EOF {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	// BOMOverride waits for three bytes, and would hold back a first line of "1".
-	if r = buffered; first[0] >= utf8.RuneSelf {
-		r = transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
-	}
-	scanner := bufio.NewScanner(r)
+	scanner := bufio.NewScanner(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)))
 	scanner.Split(wholeLines)
 	line, afterCR := 0, false
 	// After a failed read, the scanner still gives out the line that was cut short.

@@ -11,7 +11,6 @@ import (
 	"fmt"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/memstore"
 )
 
 // Default is the space to use when none is named.
@@ -65,7 +64,7 @@ func CreateSnowflake(ctx context.Context, store firn.Store, name string, spec fi
 
 // CreateCounter is [firn.CreateCounter], but refuses a preset's name.
 func CreateCounter(ctx context.Context, store firn.Store, name string, spec firn.CounterSpec) error {
-	if _, isPreset := firn.Preset(name); isPreset {
+	if _, isPreset := Preset(name); isPreset {
 		return fmt.Errorf("space %q is named after a preset, so it is always a snowflake: give the counter another name", name)
 	}
 	return firn.CreateCounter(ctx, store, name, spec)
@@ -77,17 +76,29 @@ func Lookup(ctx context.Context, store firn.Store, name string) (firn.Space, err
 	return interpret(name, space, err)
 }
 
+// Preset returns the space that name stands for by itself, if it is a preset's.
+func Preset(name string) (space firn.Space, ok bool) {
+	layout, ok := firn.Preset(name)
+	return firn.Space{Name: name, Layout: layout}, ok
+}
+
+// Unstored is [Lookup] for a name that the store knows nothing of.
+func Unstored(name string) (firn.Space, error) {
+	switch preset, isPreset := Preset(name); {
+	case isPreset:
+		return preset, nil
+	case IsFamily(name):
+		return firn.Space{}, fmt.Errorf(`family %q %w in this store: check the name and the store, or run "firn create '%s' --counter"`, name, firn.ErrNotFound, name)
+	}
+	return firn.Space{}, fmt.Errorf(`space %q %w in this store: check the name and the store, or run "firn create %s", with --counter for a counter`, name, firn.ErrNotFound, name)
+}
+
 // interpret gives the library's answer about a name the meaning that it has here.
 func interpret(name string, space firn.Space, err error) (firn.Space, error) {
-	preset, isPreset := firn.Preset(name)
-	switch missing := errors.Is(err, firn.ErrNotFound); {
-	case missing && isPreset:
-		return firn.Space{Name: name, Layout: preset}, nil
-	case missing && IsFamily(name):
-		return space, fmt.Errorf(`family %q %w in this store: check the name and the store, or run "firn create '%s' --counter"`, name, firn.ErrNotFound, name)
-	case missing:
-		return space, fmt.Errorf(`space %q %w in this store: check the name and the store, or run "firn create %s", with --counter for a counter`, name, firn.ErrNotFound, name)
-	case err == nil && isPreset && space.Layout != preset:
+	if errors.Is(err, firn.ErrNotFound) {
+		return Unstored(name)
+	}
+	if preset, isPreset := Preset(name); err == nil && isPreset && space.Layout != preset.Layout {
 		// The library gives names no meaning, so a program can have done this.
 		how := "as a counter"
 		if !space.IsCounter() {
@@ -98,6 +109,16 @@ func interpret(name string, space firn.Space, err error) (firn.Space, error) {
 	return space, err
 }
 
+// Prepare readies the store for a call of the library that needs the space to
+// be there: it stores a preset's space, and checks that any other exists.
+func Prepare(ctx context.Context, store firn.Store, name string) error {
+	if _, isPreset := Preset(name); isPreset {
+		return CreateSnowflake(ctx, store, name, firn.SnowflakeSpec{})
+	}
+	_, err := Lookup(ctx, store, name)
+	return err
+}
+
 // Raise is [firn.Raise], but also works on a preset's space before its first use.
 func Raise(ctx context.Context, store firn.Store, name string, above firn.ID) error {
 	if _, err := Lookup(ctx, store, name); err != nil {
@@ -106,16 +127,17 @@ func Raise(ctx context.Context, store firn.Store, name string, above firn.ID) er
 	if err := firn.Raise(ctx, store, name, above); !errors.Is(err, firn.ErrNotFound) {
 		return err
 	}
-	// A definition is for good, so try in memory first: a refused floor must leave none.
-	for _, store := range []firn.Store{memstore.New(), store} {
-		if err := CreateSnowflake(ctx, store, name, firn.SnowflakeSpec{}); err != nil {
+	createAndRaise := func(store firn.Store) error {
+		if err := Prepare(ctx, store, name); err != nil {
 			return err
 		}
-		if err := firn.Raise(ctx, store, name, above); err != nil {
-			return err
-		}
+		return firn.Raise(ctx, store, name, above)
 	}
-	return nil
+	// A definition is for good, so a refused floor must leave none.
+	if err := Rehearse(createAndRaise); err != nil {
+		return err
+	}
+	return createAndRaise(store)
 }
 
 // RaiseBy is [firn.RaiseBy], for the names that [Lookup] knows.
@@ -133,15 +155,15 @@ func RaiseBy(ctx context.Context, store firn.Store, name string, n int64) error 
 // LayoutFor returns the layout to expect of the named space: a preset's own,
 // or else the stated one, which may be zero. It fails if the two differ.
 func LayoutFor(name string, stated firn.Layout) (firn.Layout, error) {
-	preset, isPreset := firn.Preset(name)
+	preset, isPreset := Preset(name)
 	switch {
 	case !isPreset:
 		return stated, nil
-	case stated.IsZero() || stated == preset:
-		return preset, nil
+	case stated.IsZero() || stated == preset.Layout:
+		return preset.Layout, nil
 	}
 	way := "create a space with another name"
-	if _, named := firn.Preset(stated.String()); named {
+	if _, named := Preset(stated.String()); named {
 		way = fmt.Sprintf("use the space %q, or %s", stated, way)
 	}
 	return firn.Layout{}, fmt.Errorf("space %q always has the preset layout of that name, not %s: %s", name, stated, way)

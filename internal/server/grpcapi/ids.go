@@ -3,7 +3,6 @@ package grpcapi
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"google.golang.org/grpc/metadata"
 
@@ -98,8 +97,8 @@ func (s *idService) authenticate(ctx context.Context) (*service.Access, error) {
 		return s.svc.Authenticate("")
 	}
 	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) == 1 {
-		if scheme, token, _ := strings.Cut(values[0], " "); strings.EqualFold(scheme, "Bearer") {
-			return s.svc.Authenticate(strings.TrimSpace(token))
+		if token, ok := service.BearerToken(values[0]); ok {
+			return s.svc.Authenticate(token)
 		}
 	}
 	return nil, s.svc.Refuse(service.Unauthenticated, `this server needs a token: send the metadata "authorization: Bearer TOKEN", once`)

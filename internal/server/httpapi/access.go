@@ -29,10 +29,10 @@ func (c call) token(d dialect) (token string, remembered bool) {
 	if d.isTinyID() && c.params.Get("token") != "" {
 		return c.params.Get("token"), false
 	}
-	if scheme, token, _ := strings.Cut(c.header("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token), false
-	} else if strings.EqualFold(scheme, "Basic") {
-		user, password, _ := c.r.BasicAuth()
+	if token, ok := service.BearerToken(c.header("Authorization")); ok {
+		return token, false
+	}
+	if user, password, ok := c.r.BasicAuth(); ok {
 		return cmp.Or(password, user), true
 	}
 	return "", false

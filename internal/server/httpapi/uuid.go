@@ -1,9 +1,10 @@
 package httpapi
 
 import (
-	"github.com/google/uuid"
+	"cmp"
 
 	"github.com/firnid/firn/internal/idtext"
+	"github.com/firnid/firn/internal/uuids"
 )
 
 // uuidSize is the most bytes that one framed UUID takes.
@@ -14,13 +15,9 @@ func (c call) uuids() error {
 	if err != nil {
 		return err
 	}
-	generate := uuid.NewV7
-	switch version := c.params.Get("version"); version {
-	case "", "7":
-	case "4":
-		generate = uuid.NewRandom
-	default:
-		return c.invalid("version is %.40q: use 7 or 4", version)
+	version, err := uuids.ParseVersion(cmp.Or(c.params.Get("version"), "7"))
+	if err != nil {
+		return c.invalid("%w", err)
 	}
 	sh, before, after := c.listShape(false), "", "\n"
 	if sh.frame == idtext.Quoted {
@@ -28,8 +25,7 @@ func (c call) uuids() error {
 	}
 	c.sendList(sh, int(n), uuidSize, func(dst []byte, from, to int) []byte {
 		for range to - from {
-			id := uuid.Must(generate()) // crypto/rand does not fail
-			dst = append(append(append(dst, before...), id.String()...), after...)
+			dst = append(version.Append(append(dst, before...)), after...)
 		}
 		return dst
 	})

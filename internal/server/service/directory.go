@@ -52,7 +52,7 @@ func (d *directory) waste(reads int) bool {
 
 // list returns every stored space, as of about a second ago.
 func (d *directory) list(ctx context.Context) (map[string]firn.Space, error) {
-	return d.listing.get(ctx, func(ctx context.Context) (map[string]firn.Space, error) {
+	return d.listing.recent(ctx, "", func(ctx context.Context) (map[string]firn.Space, error) {
 		all, err := firn.Spaces(ctx, d.store)
 		byName := make(map[string]firn.Space, len(all))
 		for _, space := range all {
@@ -64,11 +64,11 @@ func (d *directory) list(ctx context.Context) (map[string]firn.Space, error) {
 
 // find looks a name up.
 func (d *directory) find(ctx context.Context, name string) (firn.Space, error) {
-	if err := d.turns.Acquire(ctx, 1); err != nil {
-		return firn.Space{}, fmt.Errorf("%w: %w", firn.ErrUnavailable, err)
+	if d.turns.Acquire(ctx, 1) != nil {
+		return firn.Space{}, gaveUp(ctx)
 	}
 	defer d.turns.Release(1)
-	if _, preset := firn.Preset(name); !preset && d.waste(0) {
+	if _, preset := spaces.Preset(name); !preset && d.waste(0) {
 		listed, err := d.list(ctx)
 		if errors.Is(err, firn.ErrUnavailable) {
 			return firn.Space{}, err

@@ -36,6 +36,11 @@ func (s *Service) Lookup(ctx context.Context, access *Access, name string) (firn
 	if space, ok := s.open.Load(name); ok {
 		return space.(*Space).Definition, nil
 	}
+	return s.find(ctx, name)
+}
+
+// find asks the store about a name, for as long as a request may wait.
+func (s *Service) find(ctx context.Context, name string) (firn.Space, error) {
 	ctx, cancel := context.WithTimeout(ctx, MaxWait)
 	defer cancel()
 	space, err := s.directory.find(ctx, name)
@@ -46,7 +51,7 @@ func (s *Service) Lookup(ctx context.Context, access *Access, name string) (firn
 // space's, or with neither the default. A preset needs neither the store nor a
 // right to its space.
 func (s *Service) Layout(ctx context.Context, access *Access, name, spec string) (layout firn.Layout, err error) {
-	switch _, isPreset := firn.Preset(name); {
+	switch _, isPreset := spaces.Preset(name); {
 	case name != "" && spec != "":
 		err = errors.New("space and layout cannot go together: give one")
 	case name == "" || isPreset:
@@ -73,14 +78,11 @@ func (s *Service) Inspect(ctx context.Context, access *Access, name string) (spa
 	if err := s.admit(access, name); err != nil {
 		return spaces.Status{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, MaxWait)
-	defer cancel()
-	space, err := s.directory.find(ctx, name)
+	space, err := s.find(ctx, name)
 	if err != nil || space.IsCounter() {
-		return spaces.StatusOf(space, time.Now()), s.counted(err)
+		return spaces.StatusOf(space, time.Now()), err
 	}
-	latest, _ := s.inspections.LoadOrStore(space.Name, new(shared[spaces.Status]))
-	status, err := latest.(*shared[spaces.Status]).get(ctx, func(ctx context.Context) (spaces.Status, error) {
+	status, err := s.inspections.recent(ctx, space.Name, func(ctx context.Context) (spaces.Status, error) {
 		return spaces.Inspect(ctx, s.store, space.Name)
 	})
 	return status, s.counted(err)

@@ -8,25 +8,12 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/await"
 	"github.com/firnid/firn/internal/spaces"
 )
 
-const (
-	// failureLife is how long the failure to open an existing space is repeated to
-	// later callers without another try.
-	failureLife = 250 * time.Millisecond
-	// maxOpenings bounds the memory that names take while the store is slow to
-	// answer. They are not counted as open spaces, since they may be garbage.
-	maxOpenings = 4096
-)
-
-// An opening is one attempt to open a space, which all who ask for it share.
-type opening struct {
-	done  chan struct{}
-	space *Space
-	err   error
-}
+// failureLife is how long the failure to open an existing space is repeated to
+// later callers without another try.
+const failureLife = 250 * time.Millisecond
 
 // Space returns the named space, and opens it if need be. The result stays
 // usable, so a connection can keep it. The name is not retained.
@@ -59,66 +46,53 @@ func (s *Service) await(ctx context.Context, name string) (*Space, error) {
 	if space, ok := s.open.Load(name); ok {
 		return space.(*Space), nil // a connection that kept a closed space comes here for every ID
 	}
-	o, err := s.begin(name)
-	if err != nil {
-		return nil, err
-	}
-	select {
-	case <-o.done:
-		return o.space, o.err
-	case <-ctx.Done():
-		return nil, fmt.Errorf("%w while opening space %q", ctx.Err(), name)
-	}
+	return s.openings.get(ctx, name, func() (*Space, time.Duration, error) {
+		if space, err := s.begin(name); space != nil || err != nil {
+			return space, 0, err
+		}
+		defer s.work.Done()
+		// A little over the short hold, which is how long a crashed server's slot stays taken.
+		ctx, cancel := context.WithTimeout(s.ctx, MaxWait+2*time.Second)
+		defer cancel()
+		space, err := s.openSpace(ctx, name)
+		switch {
+		case err == nil:
+			s.publish(space)
+		case !errors.Is(err, firn.ErrNotFound):
+			return nil, failureLife, err
+		}
+		return space, 0, err
+	})
 }
 
-func (s *Service) begin(name string) (*opening, error) {
+// begin returns what can be said without the store: the space, if it has opened
+// meanwhile, or a refusal. With neither, the caller goes on, and must call s.work.Done.
+func (s *Service) begin(name string) (*Space, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	o := s.openings[name]
-	if o != nil {
-		return o, nil
-	}
-	o = &opening{done: make(chan struct{})}
 	if space, ok := s.open.Load(name); ok {
-		o.space = space.(*Space)
-		close(o.done)
-		return o, nil
+		return space.(*Space), nil
 	}
-	switch {
-	case s.ctx.Err() != nil:
+	if s.ctx.Err() != nil {
 		return nil, refusal{Unavailable, errors.New("the server is stopping")}
-	case len(s.openings) >= maxOpenings:
-		return nil, refusal{Busy, fmt.Errorf("the server is waiting for the store to open %d other spaces: try again", maxOpenings)}
 	}
 	if _, err := s.displaced(name); err != nil {
-		return nil, err // before the store hears of it
+		return nil, err
 	}
-	s.openings[name] = o
-	s.work.Go(func() { s.finish(name, o) })
-	return o, nil
+	s.work.Add(1)
+	return nil, nil
 }
 
-func (s *Service) finish(name string, o *opening) {
-	// A little over the short hold, which is how long a crashed server's slot stays taken.
-	ctx, cancel := context.WithTimeout(s.ctx, MaxWait+2*time.Second)
-	defer cancel()
-	o.space, o.err = s.openSpace(ctx, name)
-	if o.err != nil && !errors.Is(o.err, firn.ErrNotFound) {
-		close(o.done)
-		_ = await.Sleep(s.ctx, failureLife) // a stop only shortens it
-	} else {
-		defer close(o.done)
-	}
+// publish lets callers find a space that has opened.
+func (s *Service) publish(space *Space) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(s.openings, name); o.err == nil {
-		s.open.Store(name, o.space)
-		if label := o.space.label; o.space.isMember() {
-			if s.members[label] == nil {
-				s.members[label] = map[*Space]bool{}
-			}
-			s.members[label][o.space] = true
+	s.open.Store(space.Definition.Name, space)
+	if space.isMember() {
+		if s.members[space.label] == nil {
+			s.members[space.label] = map[*Space]bool{}
 		}
+		s.members[space.label][space] = true
 	}
 }
 

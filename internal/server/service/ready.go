@@ -27,7 +27,7 @@ func (s *Service) Ready(ctx context.Context) error {
 	if failing {
 		return errStore
 	}
-	_, err := s.probe.get(ctx, func(ctx context.Context) (struct{}, error) {
+	_, err := s.probe.recent(ctx, "", func(ctx context.Context) (struct{}, error) {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
 		_, err := spaces.Lookup(ctx, s.store, spaces.Default)

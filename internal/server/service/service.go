@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/spaces"
 )
 
 // The limits that every protocol shares.
@@ -55,19 +56,19 @@ type Service struct {
 	connections atomic.Int64
 	refusals    [kindCount]atomic.Uint64
 	probe       shared[struct{}]
-	inspections sync.Map // from an existing space's name to its *shared[spaces.Status]
+	inspections shared[spaces.Status]
+	openings    shared[*Space]
 	draining    atomic.Bool
 
 	ctx  context.Context // ends at Close
 	stop context.CancelFunc
 	work sync.WaitGroup
 
-	mu       sync.Mutex
-	openings map[string]*opening        // in progress, or failed a moment ago
-	count    int                        // of spaces that are open, or were found and are being opened
-	members  map[string]map[*Space]bool // by family: those that are open
-	closing  map[string]*Space          // by name: no longer in open, and not yet in retired
-	retired  map[string]Usage           // by label: the counts of spaces that were closed
+	mu      sync.Mutex
+	count   int                        // of spaces that are open, or were found and are being opened
+	members map[string]map[*Space]bool // by family: those that are open
+	closing map[string]*Space          // by name: no longer in open, and not yet in retired
+	retired map[string]Usage           // by label: the counts of spaces that were closed
 }
 
 // New returns a service over store. It opens each space at its first use.
@@ -78,7 +79,7 @@ func New(store firn.Store, config Config) *Service {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{
 		config: config, store: store, directory: newDirectory(store), memory: semaphore.NewWeighted(batchMemory),
-		openings: map[string]*opening{}, members: map[string]map[*Space]bool{}, closing: map[string]*Space{}, retired: map[string]Usage{},
+		members: map[string]map[*Space]bool{}, closing: map[string]*Space{}, retired: map[string]Usage{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.work.Go(s.closeIdleSpaces)

@@ -101,8 +101,8 @@ func TestUnknownNamesCostLittle(t *testing.T) {
 			}
 			time.Sleep(100 * time.Microsecond)
 		}
-		if reads := r.faults.Reads.Load(); reads > 4*wastedReads || len(r.openings) > 0 || len(r.Usage(&r.anyone)) != 1 {
-			r.Errorf("%d reads in 3 s, %d openings, usage %v", reads, len(r.openings), r.Usage(&r.anyone))
+		if reads := r.faults.Reads.Load(); reads > 4*wastedReads || len(r.openings.answers) > 0 || len(r.Usage(&r.anyone)) != 1 {
+			r.Errorf("%d reads in 3 s, %d openings, usage %v", reads, len(r.openings.answers), r.Usage(&r.anyone))
 		}
 	})
 }

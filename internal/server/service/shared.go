@@ -9,55 +9,90 @@ import (
 	"github.com/firnid/firn"
 )
 
-// A shared is a result read from the store that callers share for a while, so
-// that no number of them can flood it. The zero value is ready for use.
+// maxOpenings bounds the keys of one [shared], and so the memory that names
+// take while the store is slow to answer.
+const maxOpenings = 4096
+
+// A shared lets all who ask the store the same question share one answer, so
+// that no number of callers can flood it. The zero value is ready for use.
 type shared[T any] struct {
-	mu     sync.Mutex
-	latest *reading[T]
+	mu      sync.Mutex
+	answers map[string]*answer[T] // awaited, or still good
 }
 
-type reading[T any] struct {
-	done    chan struct{}
-	value   T
-	err     error
-	expires time.Time
+type answer[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
 }
 
-// get returns the latest result, after calling read if that has expired: after
-// a second, or after ten times as long as it took.
-func (s *shared[T]) get(ctx context.Context, read func(context.Context) (T, error)) (value T, err error) {
-	s.mu.Lock()
-	r := s.latest
-	if r == nil || r.expired() {
-		r = &reading[T]{done: make(chan struct{})}
-		s.latest = r
-		go r.run(read) // apart from this caller, who may leave
+// A question asks the store, and says how long its answer stays good. It runs
+// apart from its callers, who may leave, so it must limit its own time.
+type question[T any] func() (value T, life time.Duration, err error)
+
+// get returns the answer under key. If none is good or on its way, it calls ask.
+func (s *shared[T]) get(ctx context.Context, key string, ask question[T]) (value T, err error) {
+	a, err := s.join(key, ask)
+	if err != nil {
+		return value, err
 	}
-	s.mu.Unlock()
 	select {
-	case <-r.done:
-		return r.value, r.err
+	case <-a.done:
+		return a.value, a.err
 	case <-ctx.Done():
-		return value, fmt.Errorf("%w: %w", firn.ErrUnavailable, ctx.Err())
+		return value, gaveUp(ctx)
 	}
 }
 
-func (r *reading[T]) run(read func(context.Context) (T, error)) {
-	defer close(r.done)
-	ctx, cancel := context.WithTimeout(context.Background(), MaxWait)
-	defer cancel()
-	start, life := time.Now(), time.Second
-	if r.value, r.err = read(ctx); r.err == nil {
-		life = max(life, 10*time.Since(start))
-	}
-	r.expires = time.Now().Add(life)
+// recent is get for a plain read, whose answer is good for a second, or for ten
+// times as long as it took.
+func (s *shared[T]) recent(ctx context.Context, key string, read func(context.Context) (T, error)) (T, error) {
+	return s.get(ctx, key, func() (T, time.Duration, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), MaxWait)
+		defer cancel()
+		start := time.Now()
+		value, err := read(ctx)
+		if err != nil {
+			return value, time.Second, err
+		}
+		return value, max(time.Second, 10*time.Since(start)), nil
+	})
 }
 
-func (r *reading[T]) expired() bool {
-	select {
-	case <-r.done:
-		return !time.Now().Before(r.expires)
-	default:
-		return false
+func (s *shared[T]) join(key string, ask question[T]) (*answer[T], error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a := s.answers[key]; a != nil {
+		return a, nil
 	}
+	if len(s.answers) >= maxOpenings {
+		return nil, refusal{Busy, fmt.Errorf("the server is waiting for the store about %d other spaces: try again", maxOpenings)}
+	}
+	if s.answers == nil {
+		s.answers = map[string]*answer[T]{}
+	}
+	a := &answer[T]{done: make(chan struct{})}
+	s.answers[key] = a
+	go func() {
+		defer close(a.done)
+		var life time.Duration
+		a.value, life, a.err = ask()
+		if life > 0 {
+			time.AfterFunc(life, func() { s.forget(key) })
+		} else {
+			s.forget(key)
+		}
+	}()
+	return a, nil
+}
+
+func (s *shared[T]) forget(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.answers, key)
+}
+
+// gaveUp is the error of a caller whose context ended while it waited for the store.
+func gaveUp(ctx context.Context) error {
+	return fmt.Errorf("%w: %w", firn.ErrUnavailable, ctx.Err())
 }

@@ -101,3 +101,12 @@ func (s *Service) Authenticate(token string) (*Access, error) {
 	}
 	return nil, s.Refuse(Unauthenticated, "the token is not one of this server's")
 }
+
+// BearerToken returns the token in an Authorization header, if that has the scheme Bearer.
+func BearerToken(authorization string) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return "", false
+	}
+	return strings.TrimSpace(token), true
+}

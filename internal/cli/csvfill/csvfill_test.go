@@ -17,8 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/cli/when"
 	"github.com/firnid/firn/internal/testkit"
-	"github.com/firnid/firn/internal/when"
 )
 
 func options() Options {

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/firnid/firn/internal/atomicfile"
+	"github.com/firnid/firn/internal/cli/atomicfile"
 	"github.com/firnid/firn/internal/testkit"
 )
 

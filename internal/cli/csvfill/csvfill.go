@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/when"
+	"github.com/firnid/firn/internal/cli/when"
 )
 
 // MaxBadRows is how many faults [Scan] collects before it stops.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/firnid/firn/internal/when"
+	"github.com/firnid/firn/internal/cli/when"
 )
 
 func parserIn(t testing.TB, name string) when.Parser {
