@@ -3,8 +3,11 @@ package httpapi
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // The time limit on a request's arrival must not run on while its answer waits
@@ -26,13 +29,11 @@ func TestARequestWithABodyOutlastsASilentStore(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, setup{adjust: func(s *http.Server) { s.ReadTimeout = arrival }})
-			gate := make(chan struct{})
-			r.store.stall.Store(&gate)
-			r.store.down.Store(true)
-			go func() {
-				<-gate
-				time.AfterFunc(arrival+2*watchEvery, func() { close(gate) })
-			}()
+			silence := sync.OnceFunc(func() { time.Sleep(arrival + 2*watchEvery) })
+			r.store.Before(testkit.Reads, func(testkit.Call) error {
+				silence()
+				return testkit.ErrDown
+			})
 			r.ask(c.line, c.header).has(c.status, c.want)
 		})
 	}
