@@ -81,9 +81,7 @@ func (a *audit) end(c call, ids []firn.ID, err error) {
 		return
 	}
 	s, last := a.space, ids[len(ids)-1]
-	if a.w.trace != nil {
-		a.tracef("issues %d in ticks %d to %d: %d", len(ids), s.tickOf(ids[0]), s.tickOf(last), ids)
-	}
+	a.tracef("issues %d in ticks %d to %d: %d", len(ids), s.tickOf(ids[0]), s.tickOf(last), ids)
 	s.ledger.record(a.process, ids)
 	checkRising(a.process, c.last, ids)
 	a.checkBounds(ids)

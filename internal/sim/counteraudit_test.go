@@ -76,9 +76,7 @@ func (a *counterAudit) end(call counterCall, ids []firn.ID) {
 		a.failed = true
 		return
 	}
-	if a.w.trace != nil {
-		a.tracef("issues %d", ids)
-	}
+	a.tracef("issues %d", ids)
 	c, first, last := a.space, ids[0], ids[len(ids)-1]
 	c.ledger.record(a.process, ids)
 	for _, id := range ids {

@@ -10,9 +10,10 @@
 // Ordered counters are also checked for linearizability, with porcupine, on a
 // fifth as many seeds.
 //
-// A seed fixes the settings, the faults and firn's random choices, but not the
-// order of goroutines that wake at one instant. If a failure does not recur,
-// add -count 100.
+// A seed fixes the settings and each actor's stream of choices, but not the
+// order of goroutines that wake at one instant, so two runs of it often differ.
+// A seed that fails a check or gets stuck therefore prints its whole trace. Keep
+// that output: the failure may not come again, even with -seed and -count 100.
 //
 // The world (world, store, clock, process and ledger) knows nothing about kinds
 // of ID. Each kind of actor has a file, and populate in sim_test.go adds them.

@@ -22,9 +22,9 @@ func sequence() porcupine.Model {
 	}
 }
 
-// illegalSeeds returns the seeds in which several users of one counter, on a
+// illegalWorlds returns the worlds in which several users of one counter, on a
 // faulty store, saw something that a sequence could not have done.
-func illegalSeeds(t *testing.T, ordered bool, seeds uint64) (illegal []uint64) {
+func illegalWorlds(t *testing.T, ordered bool, seeds uint64) (illegal []*world) {
 	calls := 0
 	for seed := *firstSeed; seed < *firstSeed+seeds; seed++ {
 		var c *counter
@@ -34,7 +34,7 @@ func illegalSeeds(t *testing.T, ordered bool, seeds uint64) (illegal []uint64) {
 			w.addRaiser(c.raise)
 		})
 		if w.failure != "" {
-			t.Errorf("seed %d: %s", seed, w.failure)
+			t.Error(w.report(w.failure))
 		}
 		var history []porcupine.Operation
 		for _, op := range c.finished {
@@ -43,7 +43,7 @@ func illegalSeeds(t *testing.T, ordered bool, seeds uint64) (illegal []uint64) {
 		calls += len(history)
 		switch porcupine.CheckOperationsTimeout(sequence(), history, time.Minute) {
 		case porcupine.Illegal:
-			illegal = append(illegal, seed)
+			illegal = append(illegal, w)
 		case porcupine.Unknown:
 			t.Fatalf("seed %d: no verdict on %d calls", seed, len(history))
 		case porcupine.Ok:
@@ -54,13 +54,14 @@ func illegalSeeds(t *testing.T, ordered bool, seeds uint64) (illegal []uint64) {
 }
 
 func TestOrderedCountersAreLinearizable(t *testing.T) {
-	if illegal := illegalSeeds(t, true, max(*seedCount/5, 1)); len(illegal) > 0 {
-		t.Errorf("seeds %d are not linearizable", illegal)
+	illegal := illegalWorlds(t, true, max(*seedCount/5, 1))
+	for _, w := range illegal[:min(len(illegal), mostFailures)] {
+		t.Error(w.report("the history is not linearizable"))
 	}
 }
 
 func TestBlockCountersAreNotLinearizable(t *testing.T) {
-	if len(illegalSeeds(t, false, 50)) == 0 {
+	if len(illegalWorlds(t, false, 50)) == 0 {
 		t.Error("every history passed, so the check shows nothing")
 	}
 }

@@ -231,9 +231,7 @@ func (p *process) CompareAndSwap(ctx context.Context, key string, old, value []b
 func (p *process) wroteSince(at time.Duration) bool { return time.Duration(p.ackedAt.Load()) > at }
 
 func (p *process) tracef(format string, args ...any) {
-	if p.w.trace != nil {
-		p.w.tracef(p.name+" "+format, args...)
-	}
+	p.w.tracef(p.name+" "+format, args...)
 }
 
 func (p *process) failf(format string, args ...any) { p.w.failf(p.name+" "+format, args...) }
@@ -242,9 +240,7 @@ func (p *process) failf(format string, args ...any) { p.w.failf(p.name+" "+forma
 // loses an acknowledged write, so a logged error is a false alarm.
 func (p *process) logger(hear func(slog.Record)) *slog.Logger {
 	return slog.New(listener(func(r slog.Record) {
-		if p.w.trace != nil {
-			p.tracef("logs %q %v", r.Message, slices.Collect(r.Attrs))
-		}
+		p.tracef("logs %q %v", r.Message, slices.Collect(r.Attrs))
 		if r.Level >= slog.LevelError {
 			p.failf("logged %q", r.Message)
 		}

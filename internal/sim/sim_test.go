@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
@@ -13,7 +14,7 @@ import (
 var (
 	firstSeed = flag.Uint64("from", 1, "the first seed")
 	seedCount = flag.Uint64("seeds", 1500, "how many seeds to run")
-	oneSeed   = flag.Uint64("seed", 0, "run only this seed, and trace it")
+	oneSeed   = flag.Uint64("seed", 0, "run only this seed, and log its trace even if it passes")
 )
 
 const (
@@ -53,10 +54,12 @@ func TestSimulation(t *testing.T) {
 			seedsByPath[p]++
 		}
 		if w.failure != "" {
-			t.Errorf("seed %d: %s\nreplay: go test ./internal/sim -run Simulation -v -cpu 1 -seed %[1]d", seed, w.failure)
+			t.Error(w.report(w.failure))
 			if failures++; failures == mostFailures {
 				t.FailNow()
 			}
+		} else if *oneSeed != 0 {
+			t.Log(w.report("passed"))
 		}
 	}
 	t.Logf("checked %d IDs in %d seeds; seeds by path:", ids, count)
@@ -70,20 +73,31 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+func TestFailureCarriesItsTrace(t *testing.T) {
+	w := simulate(t, 1, func(w *world) {
+		populate(w)
+		w.after(w.calm, func() { w.failf("a planted fault") })
+	})
+	report := w.report(w.failure)
+	for _, want := range []string{" layout ", " starts: ", " sets ", " issues ", "FAILED: a planted fault", "\nseed 1: at "} {
+		if !strings.Contains(report, want) {
+			t.Errorf("the report lacks %q", want)
+		}
+	}
+}
+
 // simulate runs one seed, and returns its world.
 func simulate(t *testing.T, seed uint64, populate func(*world)) (w *world) {
 	// The bubble panics if a goroutine is stuck, or outlives Close.
 	defer func() {
 		if cause := recover(); cause != nil {
-			panic(fmt.Sprintf("seed %d: %v", seed, cause))
+			t.Error(w.report(fmt.Sprint(cause)))
+			panic(cause)
 		}
 	}()
 	synctest.Test(t, func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		w = newWorld(seed)
-		if *oneSeed != 0 {
-			w.trace = t.Output()
-		}
 		populate(w)
 		w.run()
 	})

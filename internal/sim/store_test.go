@@ -229,9 +229,7 @@ func (s *store) apply(w write) bool {
 	}
 	h.versions, h.applied = append(h.versions, version{w.value, s.w.now()}), append(h.applied, w.value)
 	h.changes = append(h.changes, change{w.by, s.w.now()})
-	if s.w.trace != nil {
-		w.by.tracef("sets %s to %s", w.key, w.value)
-	}
+	w.by.tracef("sets %s to %s", w.key, w.value)
 	return true
 }
 

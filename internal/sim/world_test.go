@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"io"
 	"sync"
 	"time"
 )
@@ -13,6 +12,7 @@ type path string
 // A world is one seed's run. Faults strike from its start until calm; after
 // that, every actor that is still alive must get back to work, and then ends.
 type world struct {
+	seed  uint64
 	dice  dice // for setting up only
 	start time.Time
 	// scale is the usual hold. Other durations derive from it, so that a seed
@@ -21,7 +21,6 @@ type world struct {
 	calm       time.Duration // since start, as are all points in time
 	goodClocks bool
 	store      *store
-	trace      io.Writer // nil: none
 
 	actors    []func()
 	processes int
@@ -30,11 +29,12 @@ type world struct {
 	reached map[path]bool
 	ids     int
 	failure string // the first one
+	trace   []byte // everything that happened, kept because a seed need not run the same way twice
 }
 
 func newWorld(seed uint64) *world {
 	d := newDice(seed)
-	w := &world{dice: d, start: time.Now(), goodClocks: d.chance(0.5), reached: map[path]bool{}}
+	w := &world{seed: seed, dice: d, start: time.Now(), goodClocks: d.chance(0.5), reached: map[path]bool{}}
 	w.scale = pick(d, 20*time.Millisecond, 100*time.Millisecond, 100*time.Millisecond, time.Second, 10*time.Second)
 	w.calm = w.scale + d.upTo(4*w.scale)
 	w.store = newStore(w)
@@ -83,7 +83,15 @@ func (w *world) failf(format string, args ...any) {
 }
 
 func (w *world) tracef(format string, args ...any) {
-	if w.trace != nil {
-		fmt.Fprintf(w.trace, "%12.6f %s\n", w.now().Seconds(), fmt.Sprintf(format, args...))
-	}
+	line := fmt.Sprintf(format, args...)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.trace = fmt.Appendf(w.trace, "%12.6f %s\n", w.now().Seconds(), line)
+}
+
+// report returns the trace, and under it what came of the seed.
+func (w *world) report(outcome string) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return fmt.Sprintf("trace of seed %d:\n%sseed %[1]d: %[3]s", w.seed, w.trace, outcome)
 }
