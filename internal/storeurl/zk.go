@@ -77,7 +77,16 @@ func probeZooKeeper(ctx context.Context, dial zk.Dialer, host string, needEnsemb
 }
 
 func connectZooKeeper(dial zk.Dialer, hosts ...string) (*zk.Conn, error) {
-	conn, _, err := zk.Connect(hosts, zkSession, zk.WithDialer(dial), zk.WithHostProvider(new(zkHosts)), zk.WithLogger(log.New(io.Discard, "", 0)))
+	rotation := new(zkHosts)
+	// A server that says the session has expired is up, so the client need not
+	// pause before it asks for a new one. It says so in the goroutine that dials.
+	onEvent := func(event zk.Event) {
+		if event.Type == zk.EventSession && event.State == zk.StateExpired {
+			rotation.Connected()
+		}
+	}
+	conn, _, err := zk.Connect(hosts, zkSession, zk.WithDialer(dial), zk.WithHostProvider(rotation), zk.WithEventCallback(onEvent),
+		zk.WithLogger(log.New(io.Discard, "", 0)))
 	return conn, err
 }
 
