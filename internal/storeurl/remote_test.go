@@ -120,6 +120,12 @@ func secured(t *testing.T, kind testserver.Kind, c certificates) (server *testse
 }
 
 func TestServers(t *testing.T) {
+	const (
+		outage = 3 * time.Second
+		// No client pauses for more than a second between attempts. The other
+		// second is for connecting and logging in.
+		reconnectWithin = 2 * time.Second
+	)
 	for _, kind := range testserver.Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -167,15 +173,23 @@ func TestServers(t *testing.T) {
 				_, err := store.Get(ctx, "key")
 				return err
 			}
-			for start := time.Now(); time.Since(start) < time.Second; time.Sleep(10 * time.Millisecond) {
+			for start := time.Now(); time.Since(start) < outage; time.Sleep(10 * time.Millisecond) {
 				if err := get(); err == nil || !strings.Contains(err.Error(), addr) {
 					t.Fatalf("while the server is down: %v", err)
 				}
 			}
 			testserver.Require(t, server.Restart())
+			// A server has returned when it serves a new client. The time that
+			// it takes to warm up, long for a JVM, is not the client's.
+			restarted := time.Now()
+			readsSoon(t, at(login, addr, trusted))
 			back := time.Now()
 			testkit.Eventually(t, get)
-			t.Log("reconnected after", time.Since(back))
+			took := time.Since(back)
+			t.Logf("served a new client after %v, and the old one %v later", back.Sub(restarted), took)
+			if took > reconnectWithin {
+				t.Errorf("reconnecting took more than %v", reconnectWithin)
+			}
 			reads(t, store, "value")
 
 			if err := store.Close(); err != nil || get() == nil {

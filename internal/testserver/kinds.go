@@ -80,6 +80,11 @@ func (s *Server) install(settings []string) ([]string, error) {
 		if program, err = FindServer("zookeeper", "/usr/share/java/zookeeper.jar"); err == nil {
 			err = os.WriteFile(config, []byte(strings.Join(lines, "\n")+"\n"), 0o644)
 		}
+		for _, setting := range settings {
+			if tlsPort, ok := strings.CutPrefix(setting, "secureClientPort="); ok {
+				s.tlsAddr = net.JoinHostPort(host, tlsPort)
+			}
+		}
 		// TLS needs parts of Netty that Debian's jar does not name.
 		for _, part := range []string{"codec", "resolver", "transport-native-unix-common"} {
 			program += ":/usr/share/java/netty-" + part + ".jar"
@@ -99,6 +104,13 @@ func (s *Server) ready() bool {
 			Redis:    "Ready to accept connections",
 			Etcd:     "ready to serve client requests",
 		}[s.Kind])
+	}
+	if s.tlsAddr != "" { // It opens after the plain port has begun to serve.
+		conn, err := net.Dial("tcp", s.tlsAddr)
+		if err != nil {
+			return false
+		}
+		conn.Close()
 	}
 	conn, err := net.Dial("tcp", s.Addr)
 	if err != nil {

@@ -28,6 +28,7 @@ type Server struct {
 	Addr string // host and port for clients; it stays the same across restarts
 
 	dir      string
+	tlsAddr  string // ZooKeeper's, if it has one
 	command  []string
 	process  *os.Process
 	exited   chan struct{}
