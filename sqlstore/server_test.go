@@ -312,39 +312,42 @@ func testBrokenConnections(t *testing.T, direct target) {
 	})
 	// silenced returns a store whose connection, and an idle one in its pool,
 	// never answer again, while new connections work.
-	silenced := func(t *testing.T) *sqlstore.Store {
+	silenced := func(t *testing.T) (store *sqlstore.Store, lost <-chan struct{}) {
 		at := direct.fresh()
 		through, proxy := at.proxied(t)
 		connector := &rerouted{driver: at.pool(t).Driver()}
 		connector.dsn.Store(new(through.dsn()))
 		db := sql.OpenDB(connector)
 		t.Cleanup(func() { db.Close() })
-		store := at.openIn(t, db)
+		store = at.openIn(t, db)
 		testkit.Check(t, db.Ping())
 		connector.dsn.Store(new(at.dsn()))
 		proxy.Set(testserver.Blackhole)
-		return store
+		return store, proxy.Lost()
 	}
 	t.Run("blackhole", func(t *testing.T) {
 		t.Parallel()
-		store := silenced(t)
+		store, _ := silenced(t)
 		timesOut(t, `"a"`, func(ctx context.Context) error { return create(ctx, store, "a") })
 		testkit.Check(t, create(within(t, 10*time.Second), store, "a"))
 	})
 	t.Run("blackhole and no deadline", func(t *testing.T) {
 		t.Parallel()
-		store := silenced(t)
+		store, lost := silenced(t)
 		stuck := make(chan error)
 		go func() { stuck <- create(t.Context(), store, "a") }()
-		time.Sleep(200 * time.Millisecond)
+		<-lost
 		mentions(t, create(within(t, time.Second), store, "b"), "deadline")
 		testkit.Check(t, create(within(t, 10*time.Second), store, "b"))
 		mentions(t, <-stuck, "did not answer")
 	})
 	t.Run("blackhole and Close", func(t *testing.T) {
 		t.Parallel()
-		store := silenced(t)
-		time.AfterFunc(100*time.Millisecond, func() { store.Close() })
+		store, lost := silenced(t)
+		go func() {
+			<-lost
+			store.Close()
+		}()
 		mentions(t, create(within(t, 10*time.Second), store, "a"), "closed")
 	})
 }

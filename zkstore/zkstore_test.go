@@ -12,6 +12,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/netstore/netstoretest"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -126,8 +127,13 @@ func TestNoMntrAndExpiry(t *testing.T) {
 	testserver.Require(t, store.CompareAndSwap(t.Context(), "a", nil, []byte("one")))
 
 	session := conn.SessionID()
+	testkit.Must(conn.Create("/session", nil, zk.FlagEphemeral, zk.WorldACL(zk.PermAll)))
+	witness := connect(t, server.Addr)
 	proxy.Set(testserver.Blackhole)
-	time.Sleep(2 * time.Second)
+	testkit.Until(t, "the session expires", func() bool {
+		exists, _, err := witness.Exists("/session")
+		return err == nil && !exists
+	})
 	proxy.Set(testserver.None)
 	netstoretest.Holds(t, store, "a", "one")
 	if conn.SessionID() == session {

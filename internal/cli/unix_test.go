@@ -19,6 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/testkit"
 )
@@ -41,6 +43,16 @@ func startReading(t *testing.T, cmd *exec.Cmd) (*bufio.Reader, io.Closer) {
 	return out, r
 }
 
+// closeWhenFull waits until a write to the pipe would block, and closes our end for writing.
+func closeWhenFull(t *testing.T, w *os.File) {
+	t.Helper()
+	defer w.Close()
+	testkit.Until(t, "the pipe is full", func() bool {
+		writable, err := unix.Poll([]unix.PollFd{{Fd: int32(w.Fd()), Events: unix.POLLOUT}}, 0)
+		return err == nil && writable == 0
+	})
+}
+
 // checkEnd waits for cmd, which must end as described, in silence, with its slots given back.
 func checkEnd(t *testing.T, cmd *exec.Cmd, want string, store storeFile, space string) {
 	t.Helper()
@@ -61,8 +73,12 @@ func TestSignalWhileBlockedOnPipe(t *testing.T) {
 			skipIfIgnored(t, sig)
 			store := newStoreFile(t)
 			cmd := store.command(t, "next", "-n", endless)
-			out, _ := startReading(t, cmd)
-			time.Sleep(100 * time.Millisecond) // for the pipe to fill
+			out, w, err := os.Pipe()
+			testkit.Check(t, err)
+			defer out.Close()
+			cmd.Stdout = w
+			testkit.Check(t, cmd.Start())
+			closeWhenFull(t, w)
 			testkit.Check(t, cmd.Process.Signal(sig))
 			checkEnd(t, cmd, "signal: "+sig.String(), store, "snowflake")
 			rest, err := io.ReadAll(out)
@@ -128,8 +144,8 @@ func TestWritersShareAPipe(t *testing.T) {
 		testkit.Check(t, cmd.Start())
 		defer func() { testkit.Check(t, cmd.Wait()) }()
 	}
-	w.Close()
-	time.Sleep(300 * time.Millisecond) // for all of them to block on it
+	closeWhenFull(t, w)
+	testkit.Until(t, "all of them have a slot", func() bool { return len(store.inspect(t, "snowflake").Slots) >= 4 })
 	out, err := io.ReadAll(r)
 	testkit.Check(t, err)
 	for line := range bytes.Lines(out) {

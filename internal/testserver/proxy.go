@@ -26,6 +26,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	fault    Fault
 	latency  time.Duration
+	lost     chan struct{} // closed at the current fault's first loss
 	conns    map[net.Conn]bool
 }
 
@@ -35,7 +36,7 @@ func NewProxy(target string) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Addr: l.Addr().String(), listener: l, conns: map[net.Conn]bool{}}
+	p := &Proxy{Addr: l.Addr().String(), listener: l, lost: make(chan struct{}), conns: map[net.Conn]bool{}}
 	go func() {
 		for {
 			client, err := l.Accept()
@@ -58,7 +59,14 @@ func (p *Proxy) Set(fault Fault) {
 			conn.Close()
 		}
 	}
-	p.fault = fault
+	p.fault, p.lost = fault, make(chan struct{})
+}
+
+// Lost returns a channel that is closed once the current fault has discarded some bytes.
+func (p *Proxy) Lost() <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lost
 }
 
 // SetLatency holds up each piece of a reply for d.
@@ -111,6 +119,13 @@ type lossy struct {
 func (l lossy) Write(data []byte) (int, error) {
 	l.proxy.mu.Lock()
 	lost, latency := l.proxy.fault >= l.from, l.proxy.latency
+	if lost {
+		select {
+		case <-l.proxy.lost:
+		default:
+			close(l.proxy.lost)
+		}
+	}
 	l.proxy.mu.Unlock()
 	if l.from == DropReplies {
 		time.Sleep(latency)

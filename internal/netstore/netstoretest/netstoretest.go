@@ -157,7 +157,13 @@ func Faults(t *testing.T, server *testserver.Server, open Opener) {
 	// The write is applied, its reply is lost and the connection is cut. A
 	// client that sent it again would find a conflict.
 	proxy.Set(testserver.DropReplies)
-	defer time.AfterFunc(200*time.Millisecond, func() { proxy.Set(testserver.None) }).Stop()
+	go func() {
+		select {
+		case <-proxy.Lost():
+			proxy.Set(testserver.None)
+		case <-t.Context().Done():
+		}
+	}()
 	if err := store.CompareAndSwap(t.Context(), "lost", nil, []byte("reply")); err == nil || errors.Is(err, firn.ErrConflict) {
 		t.Errorf("a write whose reply was lost returned %v, want an unknown outcome", err)
 	}
