@@ -28,6 +28,7 @@ func crowd() int {
 }
 
 func TestLoad(t *testing.T) {
+	testkit.Slow(t, "it keeps stores busy for seconds")
 	for _, kind := range []testserver.Kind{testserver.Postgres, testserver.MySQL} {
 		t.Run(string(kind), func(t *testing.T) {
 			at, _ := start(t, kind)

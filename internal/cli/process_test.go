@@ -150,6 +150,7 @@ func TestTimeZones(t *testing.T) {
 }
 
 func TestStampedVersion(t *testing.T) {
+	testkit.Slow(t, "it builds firn")
 	t.Parallel()
 	out := run(t, exec.CommandContext(t.Context(), "go", "run", "-ldflags=-X main.version=v1.2.3", "../../cmd/firn", "version"))
 	if !bytes.HasPrefix(out, []byte("firn v1.2.3 go")) {

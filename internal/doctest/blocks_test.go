@@ -66,6 +66,7 @@ func stepsOf(blocks []block) (steps []step) {
 }
 
 func TestBlocks(t *testing.T) {
+	testkit.Slow(t, "it builds programs")
 	pages := readPages()
 	snippets := compileSnippets(t, pages)
 	for _, p := range pages {

@@ -12,6 +12,7 @@ import (
 )
 
 func buildFirn(t *testing.T) string {
+	testkit.Slow(t, "it builds firn")
 	path, err := build(t.TempDir())
 	testkit.Check(t, err)
 	return path

@@ -98,6 +98,9 @@ func (l *load) err() error {
 func TestGracefulStopLosesNothing(t *testing.T) {
 	for _, security := range []string{"plain", "tls"} {
 		t.Run(security, func(t *testing.T) {
+			if security == "tls" {
+				testkit.Slow(t, "it waits out a second drain")
+			}
 			location, env := newStore(t)
 			store := openStore(t, location)
 			testkit.Check(t, firn.CreateCounter(t.Context(), store, "plain", firn.CounterSpec{}))

@@ -54,7 +54,7 @@ func illegalWorlds(t *testing.T, ordered bool, seeds uint64) (illegal []*world) 
 }
 
 func TestOrderedCountersAreLinearizable(t *testing.T) {
-	illegal := illegalWorlds(t, true, max(*seedCount/5, 1))
+	illegal := illegalWorlds(t, true, max(seedsToRun()/5, 1))
 	for _, w := range illegal[:min(len(illegal), mostFailures)] {
 		t.Error(w.report("the history is not linearizable"))
 	}

@@ -13,7 +13,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("from", 1, "the first seed")
-	seedCount = flag.Uint64("seeds", 1500, "how many seeds to run")
+	seedCount = flag.Uint64("seeds", 1500, "how many seeds to run; -short runs a fifth of them")
 	oneSeed   = flag.Uint64("seed", 0, "run only this seed, and log its trace even if it passes")
 )
 
@@ -22,6 +22,13 @@ const (
 	seedsForEveryPath = 1000
 	mostFailures      = 5
 )
+
+func seedsToRun() uint64 {
+	if testing.Short() {
+		return max(*seedCount/5, 1)
+	}
+	return *seedCount
+}
 
 // populate plans a world's actors.
 func populate(w *world) {
@@ -42,7 +49,7 @@ func requiredPaths() []path {
 }
 
 func TestSimulation(t *testing.T) {
-	first, count := *firstSeed, *seedCount
+	first, count := *firstSeed, seedsToRun()
 	if *oneSeed != 0 {
 		first, count = *oneSeed, 1
 	}

@@ -20,6 +20,14 @@ func Check(tb testing.TB, err error) {
 	}
 }
 
+// Slow skips the test under go test -short, and says why it is slow.
+func Slow(tb testing.TB, why string) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("too slow for -short: " + why)
+	}
+}
+
 // Must returns value, and panics if err is not nil.
 func Must[T any](value T, err error) T {
 	if err != nil {
