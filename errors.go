@@ -1,45 +1,32 @@
 package firn
 
-import (
-	"errors"
-	"fmt"
-)
+import "github.com/firnid/firn/internal/core/errs"
 
 // Errors that callers can branch on with [errors.Is]. They come wrapped in a
 // message that names the space and the way out.
 var (
 	// ErrClosed is returned after Close.
-	ErrClosed = errors.New("already closed")
+	ErrClosed = errs.ErrClosed
 
 	// ErrNoSlot says that other generators hold every slot of the pool.
-	ErrNoSlot = errors.New("no slot is free")
+	ErrNoSlot = errs.ErrNoSlot
 
 	// ErrNotFound says that no space has the name.
-	ErrNotFound = errors.New("does not exist")
+	ErrNotFound = errs.ErrNotFound
+
+	// ErrMismatch says that a space exists with another definition or kind than
+	// the one stated.
+	ErrMismatch = errs.ErrMismatch
 
 	// ErrExhausted says that a layout's time, a counter's numbers or the past
 	// that a backfill asks for has run out.
-	ErrExhausted = errors.New("no IDs left")
+	ErrExhausted = errs.ErrExhausted
 
 	// ErrUnavailable says that the store failed or did not answer in time.
 	// Trying again later may succeed.
-	ErrUnavailable = errors.New("the store is unavailable")
+	ErrUnavailable = errs.ErrUnavailable
 
 	// ErrRewound says that the store lost writes that it had acknowledged, as
 	// when a backup is restored. A counter refuses until it is raised.
-	ErrRewound = errors.New("the store went back")
+	ErrRewound = errs.ErrRewound
 )
-
-var errZeroLayout = errors.New("the zero Layout describes no ID: use ParseLayout")
-
-// inSpace names the space in an error.
-func inSpace(name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("space %s: %w", quote(name), err)
-}
-
-func errStore(doing string, err error) error {
-	return fmt.Errorf("%w: %s: %w", ErrUnavailable, doing, err)
-}

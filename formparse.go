@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/firnid/firn/internal/core/errs"
 )
 
 // Parse reads an ID in this form and no other. It allocates nothing unless it
@@ -98,9 +100,9 @@ func (f Form) parseAny(s string) (ID, error) {
 	case s == "":
 		return 0, fmt.Errorf("empty text is not a %s ID", f)
 	case width > 0 && digits != width:
-		return 0, fmt.Errorf("%s ID %s has %d characters, not %d", f, quote(s), digits, width)
+		return 0, fmt.Errorf("%s ID %s has %d characters, not %d", f, errs.Quote(s), digits, width)
 	case overflow != 0:
-		return 0, fmt.Errorf("%s ID %s is above the largest, %s", f, quote(s), f.Format(math.MaxInt64))
+		return 0, fmt.Errorf("%s ID %s is above the largest, %s", f, errs.Quote(s), f.Format(math.MaxInt64))
 	}
 	return ID(n), nil
 }
@@ -146,23 +148,16 @@ func valueOf(values string, c byte) uint64 {
 
 func (f Form) badCharacter(s string, at int) error {
 	if s[0] == '-' {
-		return fmt.Errorf("%s ID %s is negative, and no ID is", f, quote(s))
+		return fmt.Errorf("%s ID %s is negative, and no ID is", f, errs.Quote(s))
 	}
 	if f == Decimal && strings.Trim(s, "0123456789.,eE+") == "" && strings.ContainsAny(s, "eE") {
 		if _, err := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64); err == nil {
-			return fmt.Errorf("ID %s was rounded on its way here, as spreadsheets and floats do: export IDs as text, with all their digits", quote(s))
+			return fmt.Errorf("ID %s was rounded on its way here, as spreadsheets and floats do: export IDs as text, with all their digits", errs.Quote(s))
 		}
 	}
 	r, _ := utf8.DecodeRuneInString(s[at:])
-	return fmt.Errorf("%s is not a %s ID: %q is not one of its digits", quote(s), f, r)
+	return fmt.Errorf("%s is not a %s ID: %q is not one of its digits", errs.Quote(s), f, r)
 }
 
 // quote quotes input for an error, shortened if it is long. The result is a
 // copy, which lets callers keep s on their stack.
-func quote(s string) string {
-	const limit = 140
-	if len(s) > limit {
-		return strconv.Quote(s[:limit]) + "…"
-	}
-	return strconv.Quote(s)
-}

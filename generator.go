@@ -3,38 +3,71 @@ package firn
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/binary"
 	"log/slog"
-	mathrand "math/rand/v2"
-	"sync"
-	"sync/atomic"
+	"math/rand/v2"
 	"time"
 
-	"github.com/firnid/firn/internal/cycles"
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/issuer"
+	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/slots"
 )
+
+// Options adjust a [Generator]. The zero Options is the safe choice.
+type Options struct {
+	// Layout and Workers define the space. If the space exists, each must be
+	// zero or equal to what is stored. A new space defaults to all the slots of
+	// the snowflake layout, or of the preset that it is named after.
+	Layout  Layout
+	Workers Workers
+
+	// Pin fixes slot fields for this generator: {"datacenter": 3} leaves it the
+	// workers of that datacenter, and {"worker": 7} leaves it one slot of the
+	// snowflake layout. Pinned slots are claimed in the store like any other.
+	Pin map[string]int64
+
+	// MaxLead is how far the time in an ID may run ahead of the clock when
+	// ticks are used up faster than they pass. It is at least one tick. The
+	// default is 1s, or one tick if that is longer.
+	MaxLead time.Duration
+
+	// MaxSlots is how many slots the generator may hold under load; 1 turns
+	// widening off. The default is a sixteenth of the pool, at most 512.
+	MaxSlots int
+
+	// A slot is reserved MinHold (default 10s) ahead at first, and MaxHold
+	// (default 10m) ahead within three minutes unless the pool is crowded. The
+	// hold is how long a store outage goes unnoticed, and how long a crashed
+	// process keeps its slot.
+	MinHold, MaxHold time.Duration
+
+	// Logger gets rare events, such as a failing store. The default is slog.Default().
+	Logger *slog.Logger
+
+	// Now replaces the wall clock, for tests. It does not replace timers.
+	// It is called concurrently.
+	Now func() time.Time
+
+	// Seed, if not 0, makes the choice of slots and of sequence starts
+	// repeatable, for tests. Uniqueness does not depend on it.
+	Seed uint64
+}
+
+func (o Options) policy(l Layout, workers Workers) (slots.Policy, error) {
+	pool, err := workers.pool(l, o.Pin)
+	if err != nil {
+		return slots.Policy{}, err
+	}
+	return slots.NewPolicy(*l.named(), pool, slots.Limits{MaxLead: o.MaxLead, MaxSlots: o.MaxSlots, MinHold: o.MinHold, MaxHold: o.MaxHold})
+}
 
 // A Generator issues snowflake IDs. It is safe for concurrent use, and one per
 // space serves a whole process. A call that starts after another has returned
 // gets a larger ID.
 type Generator struct {
-	run   atomic.Pointer[run] // nil: every call takes the slow path
-	clock clock
-
-	name    string
-	keeper  *keeper      // nil if standalone
+	issuer  issuer.Issuer
+	space   Space
 	release func() error // ends what the constructor began; idempotent
-
-	_          [64]byte // what follows is written often, and what precedes is read by every call
-	mu         sync.Mutex
-	line       timeline
-	issued     uint64 // not counting the current run
-	lastMillis int64  // the clock at the latest call that took the lock
-	closed     bool
-	observed   instant
-	steps      uint64
-	health     health
-	changed    chan struct{} // closed when waiting callers should look again; nil if there are none
 }
 
 // Open returns a generator for the named space, and creates the space if it is
@@ -43,43 +76,63 @@ type Generator struct {
 // If other generators hold every slot, Open waits until ctx ends, or for a
 // minute if it has no deadline, and then fails with [ErrNoSlot].
 func Open(ctx context.Context, store Store, name string, opts Options) (*Generator, error) {
-	g := &Generator{name: name, clock: newClock(opts.Now)}
-	k := &keeper{g: g, store: store, log: spaceLogger(opts.Logger, name)}
-	space, err := ensureSnowflake(ctx, store, name, SnowflakeSpec{opts.Layout, opts.Workers}, func(space record) (err error) {
-		if k.policy, err = newPolicy(space.Layout, space.Workers, opts); err != nil {
+	g, err := openGenerator(ctx, store, name, record.Snapshot{}, opts)
+	return g, errs.InSpace(name, err)
+}
+
+// openGenerator reads the space's record, unless found is it.
+func openGenerator(ctx context.Context, store Store, name string, found record.Snapshot, opts Options) (*Generator, error) {
+	clock := issuer.NewClock(opts.Now)
+	config := slots.Config{Store: store, Space: name, Log: spaceLogger(opts.Logger, name), Seed: cmp.Or(opts.Seed, rand.Uint64())}
+	space, stored, err := ensureSnowflake(ctx, store, name, found, SnowflakeSpec{opts.Layout, opts.Workers}, func(space Space) (err error) {
+		if config.Policy, err = opts.policy(space.Layout, space.Workers); err != nil {
 			return err
 		}
-		return space.Layout.covers(g.clock.now().wall)
+		return space.Layout.covers(clock.Now().Wall)
 	})
 	if err != nil {
-		return nil, inSpace(name, err)
+		return nil, err
 	}
-	seed := cmp.Or(opts.Seed, randomSeed())
-	g.begin(space.Layout, k.lead, seed, k.log)
-	k.random = mathrand.New(mathrand.NewPCG(seed, 1))
-	k.space, k.justRead = space.record, true
-	g.keeper, g.release = k, k.close
-	if err := k.open(ctx); err != nil {
-		return nil, inSpace(name, err)
+	warnOfEnd(space.Layout, clock.Now().Wall, config.Log)
+	config.Floor = floorOf(store, space, stored)
+	g := &Generator{space: space}
+	holder, err := slots.Open(ctx, &g.issuer, clock, config)
+	if err != nil {
+		return nil, err
 	}
+	g.release = holder.Close
 	return g, nil
 }
 
-// begin sets up the timeline.
-func (g *Generator) begin(l Layout, lead int64, seed uint64, log *slog.Logger) {
-	now := g.clock.now()
-	g.line = timeline{layout: l, lead: lead, tick: -1, pace: pace{now.ms, now.mono}}
-	g.line.random.Seed(seed, 0)
-	g.observed = now
-	if l.End().Before(now.wall.AddDate(1, 0, 0)) {
-		log.Warn("the layout runs out within a year", "layout", l, "end", l.End())
+// floorOf returns a function that gives the lowest position whose IDs are all
+// above the space's floor. Its first call goes by known, which was just read.
+// If the store has lost the space, later calls put the definition back.
+func floorOf(store Store, space Space, known record.Record) func(context.Context) (uint64, error) {
+	justRead := true
+	return func(ctx context.Context) (uint64, error) {
+		if !justRead {
+			e := record.Entry{Store: store, Key: record.SpaceKey(space.Name)}
+			err := e.EnsureSpace(ctx, known, func(stored record.Record) error {
+				_, err := SnowflakeSpec{space.Layout, space.Workers}.match(space.Name, stored)
+				return err
+			})
+			if err != nil {
+				return 0, err
+			}
+			known.Floor = max(known.Floor, e.Seen.Floor)
+		}
+		justRead = false
+		if known.Floor == 0 {
+			return 0, nil
+		}
+		return space.Layout.grid.Above(known.Floor), nil
 	}
 }
 
-func randomSeed() uint64 {
-	var seed [8]byte
-	rand.Read(seed[:])
-	return binary.LittleEndian.Uint64(seed[:])
+func warnOfEnd(l Layout, now time.Time, log *slog.Logger) {
+	if l.End().Before(now.AddDate(1, 0, 0)) {
+		log.Warn("the layout runs out within a year", "layout", l, "end", l.End())
+	}
 }
 
 // Next returns a new ID.
@@ -88,160 +141,37 @@ func randomSeed() uint64 {
 // the store has yet to answer. ctx ends such a wait. If it has no deadline, Next
 // gives up on the store after 10 seconds, with [ErrUnavailable].
 func (g *Generator) Next(ctx context.Context) (ID, error) {
-	if r := g.run.Load(); r != nil {
-		// This is g.clock.stamp, which the compiler finds too large to inline.
-		var stamp uint64
-		if g.clock.counted {
-			stamp = cycles.Now()
-		} else {
-			stamp = g.clock.wallStamp()
-		}
-		if stamp-r.start < r.span {
-			if id, ok := r.next(); ok {
-				return id, nil
-			}
-		}
-	} else if id := g.nextAtLeisure(); id != 0 {
-		return id, nil
-	}
-	s, err := g.takeSlowly(ctx, 1)
-	return s.first, err
-}
-
-// nextAtLeisure serves the first call in a millisecond without making a run,
-// which at low traffic would go stale unused. It returns 0 if it cannot.
-func (g *Generator) nextAtLeisure() (id ID) {
-	g.mu.Lock()
-	if ms := g.clock.millis(); ms > g.lastMillis && g.run.Load() == nil && !g.closed {
-		if id = g.line.takeOne(ms); id != 0 {
-			g.lastMillis = ms
-			g.issued++
-		}
-	}
-	g.mu.Unlock()
-	return id
+	id, err := g.issuer.Next(ctx)
+	return ID(id), err
 }
 
 // Fill fills ids with new IDs, in rising order, far faster than as many calls
 // of Next. After an error, use none of them.
-func (g *Generator) Fill(ctx context.Context, ids []ID) (err error) {
-	for len(ids) > 0 {
-		s := g.takeFromRun(uint64(len(ids)))
-		if s.count == 0 {
-			if s, err = g.takeSlowly(ctx, uint64(len(ids))); err != nil {
-				return err
-			}
-		}
-		ids = s.fill(ids)
-	}
-	return nil
-}
-
-func (g *Generator) takeFromRun(n uint64) stretch {
-	if r := g.run.Load(); r != nil && g.clock.stamp()-r.start < r.span {
-		return r.take(n)
-	}
-	return stretch{}
-}
-
-// takeSlowly returns 1 to n IDs, and waits for them if it must.
-func (g *Generator) takeSlowly(ctx context.Context, n uint64) (stretch, error) {
-	var w waiter
-	for {
-		g.mu.Lock()
-		s, why, wait := g.takeLocked(n)
-		if why == flowing {
-			g.mu.Unlock()
-			return s, nil
-		}
-		if err := g.await(ctx, &w, why, wait); err != nil {
-			return stretch{}, inSpace(g.name, err)
-		}
-	}
-}
-
-func (g *Generator) takeLocked(n uint64) (stretch, stall, time.Duration) {
-	if s := g.takeFromRun(n); s.count > 0 {
-		return s, flowing, 0 // another caller has just replaced the run
-	}
-	if g.closed {
-		return stretch{}, stopped, 0
-	}
-	busy := g.retire() > 0
-	now := g.observe()
-	busy, g.lastMillis = busy || now.ms == g.lastMillis, now.ms
-	offer, why, wait := g.line.offer(now)
-	if g.line.ahead > 0 && g.keeper != nil {
-		g.keeper.noteLead(g.line.ahead, now)
-	}
-	if why != flowing {
-		return stretch{}, why, wait
-	}
-	taken, rest := offer.cut(n)
-	g.consume(taken.count)
-	if busy && rest.count > 0 {
-		// The cap bounds how late a step of the clock is noticed.
-		fresh := now.until(g.line.layout.startOf(g.line.tick+1), time.Millisecond)
-		g.run.Store(&run{stretch: rest, start: now.stamp, span: g.clock.span(now, fresh)})
-	}
-	return taken, flowing, 0
-}
-
-// observe reads the clock, and counts a step since it last did.
-func (g *Generator) observe() instant {
-	now := g.clock.now()
-	passed, moved := now.mono-g.observed.mono, now.ms-g.observed.ms
-	if drift := moved - passed.Milliseconds(); now.ms < max(g.lastMillis, g.observed.ms) || moved > 0 && max(drift, -drift) > 1000 {
-		g.steps++
-	}
-	g.observed, g.lastMillis = now, min(g.lastMillis, now.ms)
-	return now
-}
-
-// retire ends the current run, and returns how many IDs it gave. It must
-// precede any change to the timeline.
-func (g *Generator) retire() (taken uint64) {
-	if r := g.run.Load(); r != nil {
-		g.run.Store(nil)
-		taken = r.retire()
-		g.consume(taken)
-	}
-	return taken
-}
-
-func (g *Generator) consume(n uint64) {
-	g.line.consume(n)
-	g.issued += n
-}
-
-// change calls do with the timeline at rest, and wakes waiting callers.
-func (g *Generator) change(do func(*timeline)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.retire()
-	do(&g.line)
-	g.line.at = 0
-	if g.changed != nil {
-		close(g.changed)
-		g.changed = nil
-	}
+func (g *Generator) Fill(ctx context.Context, ids []ID) error {
+	return issuer.Fill(ctx, &g.issuer, ids)
 }
 
 // Layout returns the space's layout.
-func (g *Generator) Layout() Layout { return g.line.layout }
+func (g *Generator) Layout() Layout { return g.space.Layout }
+
+// Space returns the space as it was when the generator opened.
+func (g *Generator) Space() Space { return g.space }
 
 // Last returns the largest ID issued so far, or 0.
-func (g *Generator) Last() ID {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.retire()
-	return g.line.last
+func (g *Generator) Last() ID { return ID(g.issuer.Last()) }
+
+// Status reports the generator's state. It does not use the store.
+func (g *Generator) Status() Status {
+	own := g.issuer.Status()
+	s := newStatus(g.space.Name, own.Health)
+	s.Issued, s.HoldLeft, s.Slots, s.Lead, s.ClockSteps = own.Issued, own.HoldLeft, own.Slots, own.Lead, own.ClockSteps
+	return s
 }
 
 // Close stops the generator and gives its slots back, taking at most three
 // seconds. Later calls of Next and Fill return [ErrClosed]. An error, like never
 // closing, means only that a slot stays taken until its hold ends.
 func (g *Generator) Close() error {
-	g.change(func(*timeline) { g.closed = true })
-	return inSpace(g.name, g.release())
+	g.issuer.Stop()
+	return errs.InSpace(g.space.Name, g.release())
 }

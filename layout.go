@@ -1,10 +1,15 @@
 package firn
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/grid"
 )
 
 // A Layout says how a snowflake's bits divide, how long a tick is and when
@@ -16,12 +21,10 @@ import (
 // it means "the stored layout, or else snowflake".
 type Layout struct {
 	fields string // canonical, such as "time=41,worker=10,sequence=12"
-	tick   int64  // milliseconds
-	epoch  int64  // Unix milliseconds
-
-	timeBits, slotBits, seqBits uint8
-	lowBits                     uint8 // those of slotBits that lie below the sequence
+	grid   grid.Grid
 }
+
+var errZeroLayout = errors.New("the zero Layout describes no ID: use ParseLayout")
 
 // A Field is a named group of an ID's bits.
 type Field struct {
@@ -56,76 +59,39 @@ func (l Layout) Fields() []Field {
 func (l Layout) IsZero() bool { return l.fields == "" }
 
 // Bits returns the total width of an ID, at most 63.
-func (l Layout) Bits() int { return int(l.timeBits + l.slotBits + l.seqBits) }
+func (l Layout) Bits() int { return int(l.grid.TimeBits + l.grid.SlotBits + l.grid.SeqBits) }
 
 // Tick returns the unit of the time field.
-func (l Layout) Tick() time.Duration { return time.Duration(l.tick) * time.Millisecond }
+func (l Layout) Tick() time.Duration { return l.grid.Tick() }
 
 // Epoch returns when tick 0 began, in UTC.
-func (l Layout) Epoch() time.Time { return l.timeOf(0) }
+func (l Layout) Epoch() time.Time { return l.grid.TimeOf(0) }
 
 // End returns when the time field runs out, in UTC.
-func (l Layout) End() time.Time { return l.timeOf(l.ticks()) }
+func (l Layout) End() time.Time { return l.grid.TimeOf(l.grid.Ticks()) }
 
 // Slots returns how many values the bits that are neither time nor sequence
 // have, and so how many generators can run at once.
-func (l Layout) Slots() int64 { return 1 << l.slotBits }
+func (l Layout) Slots() int64 { return l.grid.Slots() }
 
 // PerTick returns how many IDs one slot has in one tick.
-func (l Layout) PerTick() int64 { return 1 << l.seqBits }
+func (l Layout) PerTick() int64 { return l.grid.PerTick() }
 
 // Max returns the largest ID that the layout holds.
 func (l Layout) Max() ID { return ID(uint64(1)<<l.Bits() - 1) }
 
 // Time returns the start of the tick that id carries, in UTC. It takes id on
 // trust; [Layout.Split] checks that it fits the layout.
-func (l Layout) Time(id ID) time.Time { return l.timeOf(l.tickIn(id)) }
+func (l Layout) Time(id ID) time.Time { return l.grid.TimeOf(l.grid.TickIn(int64(id))) }
 
 // Slot returns the slot that id carries: all bits but time and sequence, read
 // as one number.
-func (l Layout) Slot(id ID) int64 {
-	low := int64(id) & (1<<l.lowBits - 1)
-	high := int64(id) >> (l.lowBits + l.seqBits) & (1<<(l.slotBits-l.lowBits) - 1)
-	return high<<l.lowBits | low
-}
+func (l Layout) Slot(id ID) int64 { return l.grid.SlotIn(int64(id)) }
 
-// A position is a place in one slot's stream of IDs: tick<<seqBits | sequence.
-// Marks are positions. The methods below are on the callers' path, and take a
-// pointer so that inlining them copies nothing.
+func (l Layout) named() *grid.Named { return &grid.Named{Grid: l.grid, Name: l.String()} }
 
-// position returns the first position of tick, kept within the layout.
-func (l *Layout) position(tick int64) uint64 {
-	return uint64(min(max(tick, 0), l.ticks())) << l.seqBits
-}
-
-// positionIn returns the position that id has in its slot.
-func (l *Layout) positionIn(id ID) uint64 {
-	return uint64(l.tickIn(id))<<l.seqBits | uint64(int64(id)>>l.lowBits&(1<<l.seqBits-1))
-}
-
-// id returns the ID at a position of a slot.
-func (l *Layout) id(slot int64, position uint64) ID {
-	high, low := slot>>l.lowBits, slot&(1<<l.lowBits-1)
-	sequence := int64(position) & (1<<l.seqBits - 1)
-	return ID(l.tickOf(position)<<(l.slotBits+l.seqBits) | (high<<l.seqBits|sequence)<<l.lowBits | low)
-}
-
-// step returns the distance between the IDs at neighbouring positions of a tick.
-func (l *Layout) step() ID { return 1 << l.lowBits }
-
-func (l *Layout) ticks() int64                 { return 1 << l.timeBits }
-func (l *Layout) tickOf(position uint64) int64 { return int64(position >> l.seqBits) }
-func (l *Layout) tickIn(id ID) int64           { return int64(id) >> (l.slotBits + l.seqBits) }
-func (l *Layout) startOf(tick int64) int64     { return l.epoch + tick*l.tick }
-func (l Layout) timeOf(tick int64) time.Time   { return time.UnixMilli(l.startOf(tick)).UTC() }
-
-// tickAt returns the tick that holds a Unix millisecond; before the epoch, -1.
-func (l *Layout) tickAt(ms int64) int64 {
-	if ms < l.epoch {
-		return -1
-	}
-	return (ms - l.epoch) / l.tick
-}
+// firstAt returns the lowest ID of the tick that holds t.
+func (l *Layout) firstAt(t time.Time) ID { return ID(l.grid.FirstID(l.grid.TickAt(t.UnixMilli()))) }
 
 // covers returns an error unless an ID can carry t.
 func (l Layout) covers(t time.Time) error {
@@ -134,9 +100,9 @@ func (l Layout) covers(t time.Time) error {
 		return errZeroLayout
 	case t.Before(l.Epoch()):
 		return fmt.Errorf("layout %s begins on %s, after %s: use a layout with an earlier epoch",
-			l, formatTime(l.Epoch()), formatTime(t))
+			l, errs.Time(l.Epoch()), errs.Time(t))
 	case !t.Before(l.End()):
-		return l.ended()
+		return l.named().Ended()
 	}
 	return nil
 }
@@ -152,9 +118,181 @@ func (l Layout) holds(id ID) error {
 	return nil
 }
 
-func (l Layout) ended() error {
-	return fmt.Errorf("layout %s runs out on %s and has %w: use a layout with a later epoch or more time bits",
-		l, formatTime(l.End()), ErrExhausted)
+// Parts is an ID taken apart.
+type Parts struct {
+	Time   time.Time
+	Fields []Part // the fields below time, from high to low
 }
 
-func formatTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.999Z07:00") }
+// A Part is the value of one field.
+type Part struct {
+	Name  string
+	Value int64
+}
+
+// Get returns the value of the named field, and whether there is one.
+func (p Parts) Get(name string) (int64, bool) {
+	i := slices.IndexFunc(p.Fields, func(part Part) bool { return part.Name == name })
+	if i < 0 {
+		return 0, false
+	}
+	return p.Fields[i].Value, true
+}
+
+// Split takes id apart. It fails if id has more bits than the layout.
+func (l Layout) Split(id ID) (Parts, error) {
+	if err := l.holds(id); err != nil {
+		return Parts{}, err
+	}
+	fields := l.Fields()[1:]
+	parts := Parts{Time: l.Time(id), Fields: make([]Part, len(fields))}
+	for i, f := range fields {
+		parts.Fields[i] = Part{f.Name, f.Of(id)}
+	}
+	return parts, nil
+}
+
+// Make is the inverse of Split. The time is rounded down to its tick, and
+// fields left out are 0.
+//
+// Make reserves nothing, so a generator may issue the same ID. To give old rows
+// unique IDs, use [Backfill].
+func (l Layout) Make(parts Parts) (ID, error) {
+	if err := l.covers(parts.Time); err != nil {
+		return 0, err
+	}
+	_, bits, err := l.pack(parts.Fields)
+	if err != nil {
+		return 0, err
+	}
+	return l.firstAt(parts.Time) | bits, nil
+}
+
+// pack places values in their fields, and returns the bits that those cover
+// and the bits that are set.
+func (l Layout) pack(parts []Part) (mask, bits ID, err error) {
+	fields := l.Fields()[1:]
+	for _, part := range parts {
+		i := indexOfField(fields, part.Name)
+		if i < 0 {
+			return 0, 0, fmt.Errorf("layout %s has no field %q to set: it has %s", l, part.Name, fieldNames(fields))
+		}
+		f := fields[i]
+		if part.Value < 0 || part.Value > f.Max() {
+			return 0, 0, fmt.Errorf("%s %d does not fit the %d bits that layout %s gives it: use 0 to %d",
+				f.Name, part.Value, f.Bits, l, f.Max())
+		}
+		if f.Of(mask) != 0 {
+			return 0, 0, fmt.Errorf("field %s is given twice", f.Name)
+		}
+		mask |= ID(f.Max() << f.Shift)
+		bits |= ID(part.Value << f.Shift)
+	}
+	return mask, bits, nil
+}
+
+// Bounds returns the half-open range lo <= id < hi of the IDs stamped from
+// `from` up to but not including `to`, so that a primary key can serve as a time
+// index. A tick that lies partly inside counts whole. No ID is older than the
+// epoch, so an earlier time bounds at 0.
+func (l Layout) Bounds(from, to time.Time) (lo, hi ID, err error) {
+	if to.Before(from) {
+		return 0, 0, fmt.Errorf("the range from %s to %s runs backward: give the earlier time first", errs.Time(from), errs.Time(to))
+	}
+	if l.IsZero() {
+		return 0, 0, errZeroLayout
+	}
+	if !to.After(l.Epoch()) {
+		return 0, 0, nil
+	}
+	last := to.Add(-time.Nanosecond)
+	if err := l.covers(last); err != nil {
+		return 0, 0, err
+	}
+	if hi = l.firstAt(last.Add(l.Tick())); hi < 0 {
+		return 0, 0, fmt.Errorf("no int64 lies above the last tick of layout %s: end the range before %s",
+			l, errs.Time(l.Time(l.Max())))
+	}
+	switch {
+	case from.Equal(to):
+		lo = hi
+	case from.After(l.Epoch()):
+		lo = l.firstAt(from)
+	}
+	return lo, hi, nil
+}
+
+func indexOfField(fields []Field, name string) int {
+	return slices.IndexFunc(fields, func(f Field) bool { return f.Name == name })
+}
+
+func fieldNames(fields []Field) string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+// SpreadsheetDigits is how many digits of a number spreadsheets keep.
+const SpreadsheetDigits = 15
+
+// mostDigits is how many digits the largest int64 has.
+const mostDigits = 19
+
+// LayoutFacts are what a layout offers to generators with default options.
+type LayoutFacts struct {
+	// Replicas is how many generators can run before the pool is crowded. It is
+	// 0 in a pool so small that one crowds it.
+	Replicas int64
+
+	// Rate is how many IDs a second one slot has. Under load a generator widens
+	// to MaxSlots, while the pool has room, and has that many times as much.
+	Rate     float64
+	MaxSlots int
+
+	// Digits[n] is the start of the first tick whose IDs can have more than n
+	// decimal digits. Its length is the most digits that an ID has.
+	Digits []time.Time
+
+	// IDs from before these times are exact as JavaScript numbers and in
+	// spreadsheets. Where all IDs are, the time is the layout's End.
+	JavaScriptUntil, SpreadsheetsUntil time.Time
+}
+
+// Facts explains l. The zero Layout has the zero facts.
+func (l Layout) Facts() LayoutFacts {
+	if l.IsZero() {
+		return LayoutFacts{}
+	}
+	p, _ := Options{}.policy(l, Workers{}) // the defaults suit every layout
+	f := LayoutFacts{
+		Replicas: p.Pool.Roomy(), Rate: l.rate(), MaxSlots: p.MaxSlots,
+		JavaScriptUntil: l.passes(MaxID53), SpreadsheetsUntil: l.passes(largestWith(SpreadsheetDigits)),
+	}
+	for n := 0; largestWith(n) < l.Max(); n++ {
+		f.Digits = append(f.Digits, l.passes(largestWith(n)))
+	}
+	return f
+}
+
+func (l Layout) rate() float64 { return float64(l.PerTick()) * 1000 / float64(l.grid.TickMillis) }
+
+// passes returns the start of the first tick that has an ID above id, or else the end.
+func (l Layout) passes(id ID) time.Time {
+	if id >= l.Max() {
+		return l.End()
+	}
+	return l.Time(id + 1)
+}
+
+// largestWith returns the largest ID of so many decimal digits.
+func largestWith(digits int) (id ID) {
+	if digits >= mostDigits {
+		return 1<<63 - 1
+	}
+	for range digits {
+		id = id*10 + 9
+	}
+	return id
+}

@@ -7,6 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/grid"
 )
 
 const (
@@ -65,7 +68,7 @@ func parseSpec(spec string) (Layout, error) {
 			return Layout{}, fmt.Errorf("no preset has the name %q: use one of %s, or fields such as time=41,worker=10,sequence=12,epoch=2025-01-01",
 				d.preset, strings.Join(Presets(), ", "))
 		}
-		d.fields, d.tick, d.epoch = base.Fields(), base.tick, base.epoch
+		d.fields, d.tick, d.epoch = base.Fields(), base.grid.TickMillis, base.grid.EpochMillis
 	}
 	for _, item := range items {
 		name, value, ok := strings.Cut(item, "=")
@@ -184,13 +187,13 @@ func newLayout(fields []Field, tick, epoch int64) (Layout, error) {
 	for i, f := range fields {
 		items[i] = f.Name + "=" + strconv.Itoa(f.Bits)
 	}
-	return Layout{
-		fields: strings.Join(items, ","), tick: tick, epoch: epoch,
-		timeBits: uint8(fields[0].Bits),
-		seqBits:  uint8(fields[sequence].Bits),
-		slotBits: uint8(total - fields[0].Bits - fields[sequence].Bits),
-		lowBits:  uint8(totalBits(fields[sequence+1:])),
-	}, nil
+	return Layout{strings.Join(items, ","), grid.Grid{
+		TickMillis: tick, EpochMillis: epoch,
+		TimeBits: uint8(fields[0].Bits),
+		SeqBits:  uint8(fields[sequence].Bits),
+		SlotBits: uint8(total - fields[0].Bits - fields[sequence].Bits),
+		LowBits:  uint8(totalBits(fields[sequence+1:])),
+	}}, nil
 }
 
 // Spec returns the layout in full, without a preset's name.
@@ -198,11 +201,11 @@ func (l Layout) Spec() string {
 	if l.IsZero() {
 		return ""
 	}
-	epoch := strconv.FormatInt(l.epoch, 10)
-	if l.epoch%(24*time.Hour).Milliseconds() == 0 {
+	epoch := strconv.FormatInt(l.grid.EpochMillis, 10)
+	if l.grid.EpochMillis%(24*time.Hour).Milliseconds() == 0 {
 		epoch = l.Epoch().Format(time.DateOnly)
-	} else if misreadEpoch(epoch, l.epoch) != "" {
-		epoch = formatTime(l.Epoch())
+	} else if misreadEpoch(epoch, l.grid.EpochMillis) != "" {
+		epoch = errs.Time(l.Epoch())
 	}
 	return l.fields + ",tick=" + l.Tick().String() + ",epoch=" + epoch
 }

@@ -3,141 +3,162 @@ package firn
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/slots"
+	"github.com/firnid/firn/internal/core/spacename"
 )
 
-const maxNameLength = 128
+// A Space is what a store says about a space.
+type Space struct {
+	Name string
 
-// CheckName returns an error unless name can name a space: up to 128 letters,
-// digits and "_.:-", starting with a letter or digit. Names are case-sensitive.
-func CheckName(name string) error {
-	valid := name != "" && len(name) <= maxNameLength
-	for i := 0; valid && i < len(name); i++ {
-		c := name[i]
-		valid = isLetter(c) || isDigit(c) || i > 0 && strings.IndexByte("_.:-", c) >= 0
-	}
-	if !valid && isFamily(name) {
-		return errors.New("only a family of counters has such a name, and only its members issue numbers: put a name in place of the *")
-	}
-	if !valid {
-		return fmt.Errorf("a name has 1 to %d letters, digits and _.:- and starts with a letter or digit", maxNameLength)
-	}
-	return nil
-}
+	// Err is why the space's record cannot be read: it is damaged, or from a newer
+	// firn. Only [Spaces] returns such a space, and sets no field but Name and Err.
+	Err error
 
-// A SnowflakeSpec defines a snowflake space. A zero field accepts what is
-// stored, and in a new space means what it does in [Options].
-type SnowflakeSpec struct {
+	// A snowflake's.
 	Layout  Layout
 	Workers Workers
+	Floor   ID     // slots claimed from now on give IDs above it
+	Slots   []Slot // those ever used, ascending; only from Inspect
+
+	// A counter's. A shuffled counter's key is never given out.
+	Counter  CounterSpec
+	Family   bool   // whether this is a pattern, such as "order:*", rather than a counter
+	MemberOf string // the family of a member that was never used
+	Taken    uint64 // numbers reserved so far, issued or not
+	Left     uint64 // numbers that nobody has reserved
+	Next     ID     // the first of those; 0 if there is none or the counter is shuffled
+	Rewound  bool   // whether it refuses until it is raised; see ErrRewound
 }
 
-// CreateSnowflake creates a snowflake space without claiming a slot. It is no
-// error if the same one exists. [Open] creates a missing space too.
-func CreateSnowflake(ctx context.Context, store Store, name string, spec SnowflakeSpec) error {
-	_, err := ensureSnowflake(ctx, store, name, spec, func(space record) error {
-		_, err := newPool(space.Layout, space.Workers, nil)
-		return cmp.Or(err, space.Layout.covers(time.Now()))
-	})
-	return inSpace(name, err)
-}
+// A Kind is what a space is.
+type Kind string
 
-// ensureSnowflake returns the space's record, and creates it if it is missing.
-// It calls usable before that, so that a refused opener leaves nothing behind.
-func ensureSnowflake(ctx context.Context, store Store, name string, spec SnowflakeSpec, usable func(record) error) (snapshot, error) {
-	if err := CheckName(name); err != nil {
-		return snapshot{}, err
-	}
-	// A space called js53 with 63 bits would lose digits in JavaScript.
-	named, _ := Preset(name)
-	fresh := record{Layout: cmp.Or(spec.Layout, named, defaultLayout()), Workers: spec.Workers}
-	return ensureSpace(ctx, store, name, fresh, func(space record) error {
-		if err := spec.differsFrom(space); err != nil {
-			return err
-		}
-		return usable(space)
-	})
-}
+// The kinds of space.
+const (
+	KindSnowflake  Kind = "snowflake"
+	KindCounter    Kind = "counter"
+	KindFamily     Kind = "family"     // a pattern for counters, such as "order:*"
+	KindUnreadable Kind = "unreadable" // see [Space.Err]
+)
 
-func (spec SnowflakeSpec) differsFrom(space record) error {
-	if space.Layout.IsZero() {
-		return errors.New("it is a counter, not a snowflake: open it as one or use another name")
-	}
-	if !spec.Layout.IsZero() && spec.Layout != space.Layout {
-		return fmt.Errorf("it has layout %s, not %s (%s): drop the option or use another name",
-			space.Layout, spec.Layout, layoutDifference(space.Layout, spec.Layout))
-	}
-	storedFirst, storedLast := space.Workers.In(space.Layout)
-	if first, last := spec.Workers.In(space.Layout); !spec.Workers.IsZero() && (first != storedFirst || last != storedLast) {
-		return fmt.Errorf("it has workers %d-%d, not %s: drop the option or use another name", storedFirst, storedLast, spec.Workers)
-	}
-	return nil
-}
-
-func layoutDifference(stored, stated Layout) string {
-	var differences []string
-	for _, part := range [][3]string{
-		{"fields", stored.fields, stated.fields},
-		{"tick", stored.Tick().String(), stated.Tick().String()},
-		{"epoch", formatTime(stored.Epoch()), formatTime(stated.Epoch())},
-	} {
-		if part[1] != part[2] {
-			differences = append(differences, part[0]+" "+part[1]+", not "+part[2])
-		}
-	}
-	return strings.Join(differences, "; ")
-}
-
-// ensureSpace stores fresh unless the space exists, and returns the stored
-// record. Whichever of the two it is must pass check.
-func ensureSpace(ctx context.Context, store Store, name string, fresh record, check func(record) error) (snapshot, error) {
-	errExists := errors.New("exists")
-	c := cell{store: store, key: spaceKey(name)}
-	fresh.Owner = owner{}
-	err := persist(ctx, func() error {
-		return c.update(ctx, func(stored record) (record, error) {
-			if !stored.exists() {
-				fresh.Owner = cmp.Or(fresh.Owner, newOwner())
-				return fresh, check(fresh)
-			}
-			if err := stored.checkSpace(c.key); err != nil {
-				return stored, err
-			}
-			// Our own record is there without an acknowledgement: write it again.
-			ours := fresh.Owner.Token != "" && stored.Owner == fresh.Owner
-			if err := check(stored); err != nil || ours {
-				return stored, err
-			}
-			return stored, errExists
-		})
-	})
-	if errors.Is(err, errExists) {
-		err = nil
-	}
-	return c.seen, err
-}
-
-// readSpace returns the record of an existing space.
-func readSpace(ctx context.Context, store Store, name string) (snapshot, error) {
-	c := cell{store: store, key: spaceKey(name)}
-	if err := persist(ctx, func() error { return c.load(ctx) }); err != nil {
-		return snapshot{}, err
-	}
-	return c.seen, c.seen.checkSpace(c.key)
-}
-
-// checkSpace returns an error unless r defines a space.
-func (r record) checkSpace(key string) error {
+// Kind returns what the space is.
+func (s Space) Kind() Kind {
 	switch {
-	case !r.exists():
-		return fmt.Errorf("it %w in this store: check the name and the store, or create it", ErrNotFound)
-	case r.Layout.IsZero() != r.Counter.exists():
-		return errDamaged(key, "it defines no space")
-	case r.Counter.exists() && (r.Counter.check() != nil || r.Mark > r.Counter.size()):
-		return errDamaged(key, "its counter is impossible")
+	case s.Err != nil:
+		return KindUnreadable
+	case !s.Layout.IsZero():
+		return KindSnowflake
+	case s.Family:
+		return KindFamily
 	}
-	return nil
+	return KindCounter
+}
+
+// IsCounter reports whether the space is a counter or a family, and so has a Counter.
+func (s Space) IsCounter() bool { return s.Kind() == KindCounter || s.Kind() == KindFamily }
+
+// A Slot is what a store says about one slot of a snowflake space.
+type Slot struct {
+	Number   int64
+	Host     string // the latest holder's, if it had one
+	PID      int
+	Since    time.Time // the earliest time ever reserved
+	Mark     time.Time // up to when it is reserved
+	Hold     time.Duration
+	Released bool
+}
+
+// HeldAt reports whether the slot is reserved beyond t by a holder that has not
+// given it back. That holder may have crashed.
+func (s Slot) HeldAt(t time.Time) bool { return !s.Released && s.Mark.After(t) }
+
+// describe makes a Space of a record that defines one.
+func describe(name string, found record.Found) (Space, error) {
+	if found.Counter.Exists() {
+		return describeCounter(name, found), nil
+	}
+	s := Space{Name: name, Floor: ID(found.Floor)}
+	err := cmp.Or(s.Layout.UnmarshalText([]byte(found.Layout)), s.Workers.UnmarshalText([]byte(cmp.Or(found.Workers, "all"))))
+	if err != nil {
+		return Space{}, errs.Damaged(record.SpaceKey(name), err.Error())
+	}
+	return s, nil
+}
+
+func describeCounter(name string, found record.Found) Space {
+	def := found.Counter
+	s := Space{
+		Name: name, Counter: specOf(def), Family: spacename.IsFamily(name), MemberOf: found.Family,
+		Taken: found.Mark, Left: def.Size() - found.Mark, Rewound: found.Rewound,
+	}
+	if s.Left > 0 && !def.Shuffled {
+		s.Next = ID(def.At(found.Mark))
+	}
+	return s
+}
+
+// Lookup reads a space without its slots. It writes nothing, and fails with
+// [ErrNotFound] if there is no such space. A family's members exist before
+// their first use.
+func Lookup(ctx context.Context, store Store, name string) (Space, error) {
+	if err := spacename.CheckOrFamily(name); err != nil {
+		return Space{}, errs.InSpace(name, err)
+	}
+	found, err := record.FindSpace(ctx, store, name)
+	if err != nil {
+		return Space{}, errs.InSpace(name, err)
+	}
+	space, err := describe(name, found)
+	return space, errs.InSpace(name, err)
+}
+
+// Inspect is [Lookup], and also reads a snowflake's slots.
+func Inspect(ctx context.Context, store Store, name string) (Space, error) {
+	space, err := Lookup(ctx, store, name)
+	if err != nil || space.IsCounter() {
+		return space, err
+	}
+	g := space.Layout.named()
+	records, err := slots.List(ctx, store, name, *g)
+	if err != nil {
+		return Space{}, errs.InSpace(name, err)
+	}
+	for _, number := range slices.Sorted(maps.Keys(records)) {
+		s := records[number]
+		space.Slots = append(space.Slots, Slot{
+			Number: number, Host: s.Owner.Host, PID: s.Owner.PID,
+			Since: g.TimeAt(s.Since), Mark: g.TimeAt(s.Mark),
+			Hold: time.Duration(s.HoldMillis) * time.Millisecond, Released: s.Released,
+		})
+	}
+	return space, nil
+}
+
+// Spaces reads every space of a store, sorted by name, without their slots.
+// A record that cannot be read does not hide the rest: see [Space.Err].
+func Spaces(ctx context.Context, store Store) ([]Space, error) {
+	values, err := record.List(ctx, store, record.SpacePrefix)
+	if err != nil {
+		return nil, err
+	}
+	spaces := make([]Space, 0, len(values))
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		name := strings.TrimPrefix(key, record.SpacePrefix)
+		var space Space
+		stored, err := record.Decode(key, values[key])
+		if err = cmp.Or(err, stored.CheckSpace(key)); err == nil {
+			space, err = describe(name, record.Found{Snapshot: stored})
+		}
+		space.Name, space.Err = name, err
+		spaces = append(spaces, space)
+	}
+	return spaces, nil
 }

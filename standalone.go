@@ -4,8 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/grid"
+	"github.com/firnid/firn/internal/core/issuer"
+	"github.com/firnid/firn/internal/core/slots"
 )
 
 // StandaloneOptions adjust [NewStandalone].
@@ -41,61 +47,51 @@ var standalones sync.Map
 // one process is refused until the first is closed.
 func NewStandalone(worker int64, opts StandaloneOptions) (*Generator, error) {
 	l := cmp.Or(opts.Layout, defaultLayout())
-	g := &Generator{name: fmt.Sprintf("standalone-%d", worker), clock: newClock(opts.Now)}
+	clock := issuer.NewClock(opts.Now)
 	if worker < 0 || worker >= l.Slots() {
 		return nil, fmt.Errorf("worker %d is outside layout %s: use 0 to %d", worker, l, l.Slots()-1)
 	}
 	var lead int64
-	err := l.covers(g.clock.now().wall)
+	err := l.covers(clock.Now().Wall)
 	if err == nil && opts.MaxLead != 0 {
-		lead, err = leadTicks(l, opts.MaxLead)
+		lead, err = slots.LeadTicks(l.grid, opts.MaxLead)
+	}
+	if err == nil && opts.After != 0 {
+		err = checkAfter(l, worker, opts.After, clock.Now().Wall)
 	}
 	if err != nil {
 		return nil, err
 	}
 
-	// Field names do not change which IDs a layout gives.
-	shape := l
-	shape.fields = ""
+	g := &Generator{space: Space{Name: fmt.Sprintf("standalone-%d", worker), Layout: l, Workers: WorkerRange(worker, worker)}}
+	// The grid leaves out field names, which do not change what IDs a layout gives.
 	type use struct {
-		shape  Layout
+		grid   grid.Grid
 		worker int64
 	}
-	if _, taken := standalones.LoadOrStore(use{shape, worker}, g); taken {
+	if _, taken := standalones.LoadOrStore(use{l.grid, worker}, g); taken {
 		return nil, fmt.Errorf("worker %d already has a standalone generator in this process: share that one, or close it first", worker)
 	}
 	g.release = func() error {
-		standalones.CompareAndDelete(use{shape, worker}, g)
+		standalones.CompareAndDelete(use{l.grid, worker}, g)
 		return nil
 	}
-	// Read the clock only now: until this point a predecessor could still issue.
-	g.begin(l, lead, randomSeed(), spaceLogger(opts.Logger, g.name))
-	if err := g.line.joinAlone(worker, opts.After, g.observed); err != nil {
-		return nil, cmp.Or(g.Close(), err)
-	}
+	// Init reads the clock, and only now may it: until this point a predecessor could still issue.
+	g.issuer.Init(clock, issuer.Config{Space: g.space.Name, Layout: *l.named(), Lead: lead, Seed: rand.Uint64()})
+	g.issuer.OwnSlot(worker, int64(opts.After))
+	warnOfEnd(l, clock.Now().Wall, spaceLogger(opts.Logger, g.space.Name))
 	return g, nil
 }
 
-// joinAlone gives the timeline the whole future of one slot.
-func (t *timeline) joinAlone(worker int64, after ID, now instant) error {
-	l := t.layout
-	only := &lane{slot: worker, end: l.position(l.ticks())}
-	if after == 0 {
-		only.next, t.unproven = l.position(l.tickAt(now.ms)+t.lead+1), true
-		t.join(only)
-		return nil
-	}
+func checkAfter(l Layout, worker int64, after ID, now time.Time) error {
 	if err := l.holds(after); err != nil {
 		return err
 	}
 	if slot := l.Slot(after); slot != worker {
 		return fmt.Errorf("the option After, %d, is an ID of worker %d, not %d: pass this worker's own last ID", after, slot, worker)
 	}
-	if when := l.Time(after); when.Sub(now.wall) > farAhead {
-		return fmt.Errorf("the option After, %d, is dated %s, over a day from now: check the clock and the layout", after, formatTime(when))
+	if when := l.Time(after); when.Sub(now) > grid.FarAhead {
+		return fmt.Errorf("the option After, %d, is dated %s, over a day from now: check the clock and the layout", after, errs.Time(when))
 	}
-	only.next, t.last = l.positionIn(after)+1, after
-	t.join(only)
-	t.jumpTo(l.tickIn(after), now)
 	return nil
 }

@@ -2,7 +2,8 @@ package firn
 
 import (
 	"context"
-	"errors"
+
+	"github.com/firnid/firn/internal/core/errs"
 )
 
 // Store keeps firn's records. It knows nothing about IDs: it is a durable map
@@ -39,4 +40,4 @@ type Store interface {
 
 // ErrConflict is what [Store.CompareAndSwap] returns when the stored value is
 // not the expected one.
-var ErrConflict = errors.New("the record was changed by another writer")
+var ErrConflict = errs.ErrConflict

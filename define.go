@@ -1,0 +1,163 @@
+package firn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/spacename"
+)
+
+// CheckName returns an error unless name can name a space: up to 128 letters,
+// digits and "_.:-", starting with a letter or digit. Names are case-sensitive.
+func CheckName(name string) error { return spacename.Check(name) }
+
+// A SnowflakeSpec defines a snowflake space. A zero field accepts what is
+// stored, and in a new space means what it does in [Options].
+type SnowflakeSpec struct {
+	Layout  Layout
+	Workers Workers
+}
+
+// CreateSnowflake creates a snowflake space without claiming a slot. It is no
+// error if the same one exists. [Open] creates a missing space too.
+func CreateSnowflake(ctx context.Context, store Store, name string, spec SnowflakeSpec) error {
+	_, _, err := ensureSnowflake(ctx, store, name, record.Snapshot{}, spec, func(space Space) error {
+		_, err := space.Workers.pool(space.Layout, nil)
+		return cmp.Or(err, space.Layout.covers(time.Now()))
+	})
+	return errs.InSpace(name, err)
+}
+
+// ensureSnowflake returns the space and its record, and creates it if it is
+// missing. It calls usable before that, so that a refused opener leaves nothing
+// behind. It reads the record unless found is it.
+func ensureSnowflake(ctx context.Context, store Store, name string, found record.Snapshot, spec SnowflakeSpec, usable func(Space) error) (Space, record.Record, error) {
+	if err := CheckName(name); err != nil {
+		return Space{}, record.Record{}, err
+	}
+	// A space called js53 with 63 bits would lose digits in JavaScript.
+	named, _ := Preset(name)
+	space := Space{Name: name, Layout: cmp.Or(spec.Layout, named, defaultLayout()), Workers: spec.Workers}
+	fresh := record.Record{Snowflake: record.Snowflake{Layout: space.Layout.Spec()}}
+	if !spec.Workers.IsZero() {
+		fresh.Workers = spec.Workers.String()
+	}
+	asNew := space
+	e := record.Entry{Store: store, Key: record.SpaceKey(name), Seen: found, Known: found.Exists()}
+	err := e.EnsureSpace(ctx, fresh, func(stored record.Record) (err error) {
+		// A new space is checked as it was stated: a range such as 5-4 would not read back.
+		space = asNew
+		if stored.Exists() {
+			if space, err = spec.match(name, stored); err != nil {
+				return err
+			}
+		}
+		return usable(space)
+	})
+	return space, e.Seen.Record, err
+}
+
+// match describes a stored space, and fails unless spec accepts it.
+func (spec SnowflakeSpec) match(name string, stored record.Record) (Space, error) {
+	space, err := describe(name, record.Found{Snapshot: record.Snapshot{Record: stored}})
+	if err != nil {
+		return space, err
+	}
+	var differs string
+	storedFirst, storedLast := space.Workers.In(space.Layout)
+	switch first, last := spec.Workers.In(space.Layout); {
+	case space.IsCounter():
+		differs = "it is a counter, not a snowflake: open it as one or use another name"
+	case !spec.Layout.IsZero() && spec.Layout != space.Layout:
+		differs = fmt.Sprintf("it has layout %s, not %s (%s): drop the option or use another name",
+			space.Layout, spec.Layout, layoutDifference(space.Layout, spec.Layout))
+	case !spec.Workers.IsZero() && (first != storedFirst || last != storedLast):
+		differs = fmt.Sprintf("it has workers %d-%d, not %s: drop the option or use another name", storedFirst, storedLast, spec.Workers)
+	default:
+		return space, nil
+	}
+	return space, errs.Like(ErrMismatch, differs)
+}
+
+func layoutDifference(stored, stated Layout) string {
+	var differences []string
+	for _, part := range [][3]string{
+		{"fields", stored.fields, stated.fields},
+		{"tick", stored.Tick().String(), stated.Tick().String()},
+		{"epoch", errs.Time(stored.Epoch()), errs.Time(stated.Epoch())},
+	} {
+		if part[1] != part[2] {
+			differences = append(differences, part[0]+" "+part[1]+", not "+part[2])
+		}
+	}
+	return strings.Join(differences, "; ")
+}
+
+// DefaultCounterMax is the largest number of 15 digits, which JavaScript and
+// spreadsheets keep exactly.
+const DefaultCounterMax = 999_999_999_999_999
+
+// A CounterSpec defines a counter. The zero CounterSpec counts 1, 2, 3 and so on.
+type CounterSpec struct {
+	// The counter issues Start (default 1), then every Increment (default 1)
+	// up to Max (default DefaultCounterMax). Regions with separate stores can
+	// share one range: 1, 3, 5 in one and 2, 4, 6 in the other.
+	Start     ID    `json:"start"`
+	Increment int64 `json:"increment,string"`
+	Max       ID    `json:"max"`
+
+	// Ordered makes numbers rise across all processes, as AUTO_INCREMENT does,
+	// at the price of a write for each call. Concurrent calls share one.
+	Ordered bool `json:"ordered,omitzero"`
+
+	// Shuffled issues each number once in an order that hides the volume,
+	// under a random key that is made at creation and kept in the store.
+	Shuffled bool `json:"shuffled,omitzero"`
+}
+
+// String describes the spec, as in "start 1, increment 1, max 999, ordered".
+func (s CounterSpec) String() string {
+	text := fmt.Sprintf("start %d, increment %d, max %d", s.Start, s.Increment, s.Max)
+	if s.Ordered {
+		text += ", ordered"
+	}
+	if s.Shuffled {
+		text += ", shuffled"
+	}
+	return text
+}
+
+func specOf(c record.Counter) CounterSpec {
+	return CounterSpec{Start: ID(c.Start), Increment: c.Increment, Max: ID(c.Max), Ordered: c.Ordered, Shuffled: c.Shuffled}
+}
+
+// CreateCounter creates a counter. It is no error if the same one exists.
+// Counters are never created by opening them, so that a typo or a lost store
+// cannot start a count again.
+//
+// A name that ends in ":*" declares a family: with "order:*", each name such as
+// "order:20270102" is a counter of its own, with this spec, from its first use.
+func CreateCounter(ctx context.Context, store Store, name string, spec CounterSpec) error {
+	def := record.Counter{
+		Start: int64(cmp.Or(spec.Start, 1)), Increment: cmp.Or(spec.Increment, 1), Max: int64(cmp.Or(spec.Max, DefaultCounterMax)),
+		Ordered: spec.Ordered, Shuffled: spec.Shuffled,
+	}
+	if err := cmp.Or(spacename.CheckOrFamily(name), def.Check()); err != nil {
+		return errs.InSpace(name, err)
+	}
+	e := record.Entry{Store: store, Key: record.SpaceKey(name)}
+	return errs.InSpace(name, e.EnsureSpace(ctx, record.NewCounter(def), func(space record.Record) error {
+		if err := space.CheckCounter(); err != nil {
+			return err
+		}
+		if stored, stated := specOf(space.Counter), specOf(def); stored != stated {
+			return errs.Like(ErrMismatch, fmt.Sprintf("it has %s, not %s: a definition cannot change, so state the stored one or use another name", stored, stated))
+		}
+		return nil
+	}))
+}

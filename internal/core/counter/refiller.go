@@ -1,0 +1,183 @@
+package counter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/refill"
+)
+
+const (
+	// checkInterval is how often a counter that needs nothing reads its record,
+	// to notice a store that went back.
+	checkInterval = 30 * time.Second
+
+	// calmWrites is how many writes without a rival make an ordered counter uncontested.
+	calmWrites = 16
+)
+
+// A refiller does a counter's store work. Its fields belong to its loop.
+type refiller struct {
+	record.Reservation
+	counter *Counter
+	loop    *refill.Loop
+	def     record.Counter
+	log     *slog.Logger
+
+	calm    int       // writes since a rival was seen
+	rewound error     // why the counter refuses, until it has been raised
+	heard   time.Time // when the store was last asked
+}
+
+// errNoNeed says that a write would serve no request and add nothing to the stock.
+var errNoNeed = errors.New("nothing to reserve")
+
+// newRefiller creates the counter's record, if it is a family's member that has none.
+func newRefiller(ctx context.Context, c *Counter, config Config) (*refiller, error) {
+	f := &refiller{counter: c, loop: refill.NewLoop(), log: config.Log, calm: calmWrites}
+	f.Entry = record.Entry{Store: config.Store, Key: record.SpaceKey(config.Space), Known: true}
+	if config.Found.Exists() {
+		f.Seen = config.Found
+	} else if err := f.EnsureSpace(ctx, config.Found.Record, record.Record.CheckCounter); err != nil {
+		return nil, err
+	}
+	f.def = f.Seen.Counter
+	return f, f.Seen.CheckCounter()
+}
+
+// start fetches the first block, and starts the loop.
+func (f *refiller) start(ctx context.Context) error {
+	if err := record.Retry(ctx, func() error { return f.fetch(ctx, writePlan{}) }); err != nil {
+		return err
+	}
+	f.loop.Start(checkInterval, f.round)
+	return nil
+}
+
+// round serves the waiting requests and refills the stock, with one write.
+func (f *refiller) round(ctx context.Context) (time.Duration, error) {
+	plan, due := f.counter.pending()
+	if rest := checkInterval - time.Since(f.heard); !due && rest > 0 {
+		return rest, nil
+	}
+	f.Known = f.Known && due
+	err := f.fetch(ctx, plan)
+	waiting := f.counter.noteRound(plan, err, f.log)
+	switch failing := errors.Is(err, errs.ErrUnavailable); {
+	case failing && waiting:
+		return refill.ErrorPause, err
+	case failing:
+		return time.Second, err
+	case waiting:
+		f.loop.Kick()
+	}
+	return checkInterval, err
+}
+
+// fetch carries out a plan, and delivers the result.
+func (f *refiller) fetch(ctx context.Context, plan writePlan) error {
+	if len(plan.requests) > 0 && f.mustReadFirst(plan) {
+		f.Known = false
+	}
+	f.heard = time.Now()
+	var refusals []error
+	err := f.Reserve(ctx, func(stored record.Record, continues bool) (record.Record, error) {
+		if err := f.check(stored); err != nil {
+			return stored, err
+		}
+		f.calm++
+		if !continues && f.Begun() {
+			f.calm = 0
+		}
+		from := stored.Mark
+		if continues {
+			// Include writes whose replies were lost.
+			from = max(f.Base, plan.stock.end)
+		}
+		var size uint64
+		size, refusals = plan.size(f.def, from)
+		if size == 0 && !plan.probe {
+			return stored, errNoNeed
+		}
+		stored.Mark = from + size
+		return stored, nil
+	})
+	if errors.Is(err, record.ErrWentBack) || errors.Is(err, errs.ErrRewound) {
+		f.rewound = f.refuse(ctx, err)
+		return f.rewound
+	}
+	if err != nil && !errors.Is(err, errNoNeed) {
+		return err
+	}
+	f.rewound = nil
+	f.counter.deliver(plan, delivery{written: err == nil, from: f.Base, to: f.Acked.Mark, left: f.def.Size() - f.Seen.Mark, refusals: refusals})
+	return nil
+}
+
+// mustReadFirst reports whether the record in memory is not good enough to plan from.
+func (f *refiller) mustReadFirst(plan writePlan) bool {
+	// A writer that always swaps from memory is a round trip ahead of rivals
+	// who must read first, and would starve them.
+	if f.def.Ordered && (f.calm < calmWrites || f.calm%8 == 7) {
+		return true
+	}
+	// Before refusing anyone, see whether it was raised or numbers were given back.
+	_, refusals := plan.size(f.def, f.Seen.Mark)
+	return f.Seen.Rewound || errors.Join(refusals...) != nil
+}
+
+// check returns an error unless stored is still this counter, in good order.
+func (f *refiller) check(stored record.Record) error {
+	if err := stored.CheckSpace(f.Key); err != nil {
+		return err
+	}
+	if stored.Counter != f.def {
+		return errs.Like(errs.ErrMismatch, "its definition in the store has been replaced: find out why, then open it again")
+	}
+	if stored.Rewound {
+		return errRewound(stored)
+	}
+	return nil
+}
+
+func errRewound(r record.Record) error {
+	if r.Counter.Shuffled {
+		return fmt.Errorf("%w, as when a backup is restored: raise the counter by more than may have been issued since", errs.ErrRewound)
+	}
+	return fmt.Errorf("%w, as when a backup is restored, and numbers up to at least %d were taken: raise the counter above the highest in use",
+		errs.ErrRewound, r.Counter.At(max(r.Mark, 1)-1))
+}
+
+// refuse stops issuing, after finding a rewind or another user's report of one.
+func (f *refiller) refuse(ctx context.Context, cause error) error {
+	found := errors.Is(cause, record.ErrWentBack)
+	spent := f.counter.discardStock(found)
+	if !found {
+		return cause
+	}
+	f.log.Error("the store went back, so numbers may have been repeated; the counter refuses until it is raised")
+	// Now that nothing more is issued, the record can say how far we really got.
+	if err := f.GiveBack(ctx, spent, false); err != nil {
+		f.log.Warn("cannot record the highest number issued", "error", err)
+	}
+	return errRewound(f.Acked)
+}
+
+// close ends the loop, and gives back the positions from spent on.
+func (f *refiller) close(spent uint64) error {
+	return f.loop.Close(func(ctx context.Context) error {
+		if !f.Begun() || f.rewound != nil {
+			return f.rewound // it never wrote, or it holds nothing
+		}
+		err := f.GiveBack(ctx, spent, false)
+		if errors.Is(err, record.ErrWentBack) {
+			return f.refuse(ctx, err)
+		}
+		return err
+	})
+}

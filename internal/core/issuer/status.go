@@ -1,0 +1,56 @@
+package issuer
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/refill"
+)
+
+// Status is an issuer's part of firn.Status.
+type Status struct {
+	refill.Health
+	Issued, ClockSteps uint64
+	Slots              []int64
+	Lead, HoldLeft     time.Duration
+}
+
+// Status reports the issuer's state.
+func (i *Issuer) Status() Status {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.retire()
+	t, now := &i.line, i.observe().Wall
+	s := Status{Health: i.health, Issued: i.issued, ClockSteps: i.steps}
+	if t.last > 0 {
+		s.Lead = max(t.grid.TimeOf(t.grid.TickIn(t.last)).Sub(now), 0)
+	}
+	if i.stopped {
+		s.Err = errs.ErrClosed
+		return s
+	}
+	for _, l := range t.lanes {
+		s.Slots = append(s.Slots, l.slot)
+	}
+	s.HoldLeft = max(max(t.grid.TimeAt(t.end()).Sub(now), 0)-s.Lead, 0)
+	return s
+}
+
+// Last returns the largest ID issued so far, or 0.
+func (i *Issuer) Last() int64 {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.retire()
+	return i.line.last
+}
+
+// NoteRound records how a round of store work ended, and tells waiting callers.
+func (i *Issuer) NoteRound(err error, log *slog.Logger) {
+	var report func(*slog.Logger)
+	i.change(func(*timeline) { report = i.health.Note(err) })
+	report(log)
+}
+
+// NoteRewind counts a store that went back.
+func (i *Issuer) NoteRewind() { i.change(func(*timeline) { i.health.Rewinds++ }) }

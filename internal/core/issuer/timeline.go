@@ -1,0 +1,214 @@
+package issuer
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/firnid/firn/internal/core/grid"
+	"github.com/firnid/firn/internal/core/run"
+)
+
+// A Lane is the part of one slot that a generator owns and has not yet used.
+// Its issuer's lock guards it.
+type Lane struct {
+	slot      int64
+	next, end uint64 // positions
+}
+
+// A timeline decides which of a generator's owned IDs comes next. It does no
+// I/O and reads no clock. Its invariants:
+//
+//  1. It offers only positions in [next, end) of a lane, and next only rises.
+//  2. It offers only IDs above last. Within a tick it goes through the lanes in
+//     ascending order, so a lane that joins below the one in use has to wait for
+//     the next tick.
+//  3. Its tick is never before the clock's, and is at most lead after the lead base.
+//  4. A tick's random start only passes over positions. It is never below a
+//     lane's next, and so never below the mark that the lane started from.
+type timeline struct {
+	grid   grid.Grid
+	lead   int64 // in ticks
+	random rand.PCG
+
+	lanes []*Lane // by slot
+	at    int     // the lane in use
+	tick  int64
+	skip  uint64 // how many positions to pass over at the start of this tick
+	full  bool   // whether this tick was used to its end
+	last  int64
+	base  leadBase
+
+	// unproven forbids borrowing until the first ID: a predecessor may have
+	// used the ticks just ahead, and left no mark to say so.
+	unproven bool
+
+	ahead int64 // how many ticks past the lead base a full tick has just pushed it
+	peak  int   // the most lanes that one tick has needed
+}
+
+// A stall says why a timeline has no ID to offer.
+type stall uint8
+
+const (
+	flowing   stall = iota
+	needStore       // nothing owned is left
+	needClock       // the next tick is beyond the lead
+	pastEnd         // the layout has run out
+	stopped         // the generator is closed
+)
+
+// offer returns the next IDs, all of one tick and slot. They count as unused
+// until consume is called. With needClock, it also says how long to wait.
+func (t *timeline) offer(now Instant) (run.Range, stall, time.Duration) {
+	clockTick := t.grid.TickAt(now.Millis)
+	t.ahead = 0
+	for {
+		if clockTick <= t.tick {
+			if s := t.offerInTick(); s.Count > 0 {
+				return s, flowing, 0
+			}
+			t.full = t.last > 0 && t.grid.TickIn(t.last) == t.tick
+		}
+		next, why := t.firstOpenTick(max(clockTick, t.tick+1))
+		if why != flowing {
+			return run.Range{}, why, 0
+		}
+		t.base.advance(now, t.grid.StartOf(next))
+		if next > clockTick {
+			if wait := t.borrow(now, next); wait > 0 {
+				return run.Range{}, needClock, wait
+			}
+		}
+		t.enter(next)
+	}
+}
+
+// takeOne issues the next ID if the only lane has one in the clock's tick, and
+// returns 0 otherwise. It is a short cut through offer and consume for low
+// traffic, where the cost of a call is the amount of cold code that it touches.
+func (t *timeline) takeOne(ms int64) int64 {
+	tick := t.grid.TickAt(ms)
+	if len(t.lanes) != 1 || tick < t.tick || t.full {
+		return 0
+	}
+	l := t.lanes[0]
+	position := t.grid.Position(tick)
+	if tick > t.tick {
+		position += t.randomStart()
+	}
+	position = max(position, l.next)
+	id := t.grid.ID(l.slot, position)
+	if position >= l.end || t.grid.TickOf(position) != tick || id <= t.last {
+		return 0
+	}
+	l.next, t.last, t.unproven = position+1, id, false
+	t.tick, t.at, t.skip = tick, 0, 0
+	t.base.raise(ms, unread)
+	return id
+}
+
+// randomStart returns a sequence in the lower half of the range. Without it
+// every ID would have sequence 0 at low traffic, and id % N would be skewed.
+func (t *timeline) randomStart() uint64 {
+	return t.random.Uint64() & (1<<(t.grid.SeqBits-1) - 1)
+}
+
+// borrow returns how long to wait before tick is within the lead.
+func (t *timeline) borrow(now Instant, tick int64) time.Duration {
+	// Look again this often, in case the clock is set forward meanwhile.
+	const longestWait = 50 * time.Millisecond
+	lead := t.lead
+	if t.unproven {
+		lead = 0
+	}
+	ahead := tick - t.grid.TickAt(t.base.ms)
+	if t.full {
+		t.ahead = ahead
+	}
+	if ahead <= lead {
+		return 0
+	}
+	return now.Until(now.Millis+t.grid.StartOf(tick-lead)-t.base.ms, longestWait)
+}
+
+func (t *timeline) enter(tick int64) {
+	t.skip = 0
+	if !t.full || tick != t.tick+1 {
+		t.skip = t.randomStart()
+	}
+	t.tick, t.at, t.full = tick, 0, false
+}
+
+func (t *timeline) offerInTick() run.Range {
+	start, end := t.grid.Position(t.tick), t.grid.Position(t.tick+1)
+	for ; t.at < len(t.lanes); t.at++ {
+		l := t.lanes[t.at]
+		from, to := max(l.next, start+t.skip), min(l.end, end)
+		if from >= to {
+			continue
+		}
+		if first := t.grid.ID(l.slot, from); first > t.last {
+			l.next, t.skip, t.peak = from, 0, max(t.peak, t.at+1)
+			return run.Range{First: first, Step: t.grid.Step(), Count: to - from}
+		}
+	}
+	return run.Range{}
+}
+
+// firstOpenTick returns the lowest tick from `from` on in which a lane has room.
+func (t *timeline) firstOpenTick(from int64) (int64, stall) {
+	first, why := int64(math.MaxInt64), needStore
+	if from >= t.grid.Ticks() {
+		return 0, pastEnd
+	}
+	for _, l := range t.lanes {
+		switch position := max(l.next, t.grid.Position(from)); {
+		case position < l.end:
+			if first, why = min(first, t.grid.TickOf(position)), flowing; first == from {
+				return first, flowing
+			}
+		case why == needStore && position == t.grid.End():
+			why = pastEnd
+		}
+	}
+	return first, why
+}
+
+// consume records that the first n IDs of the latest offer, or of what is left
+// of it, were issued. The lanes must not have changed since the offer.
+func (t *timeline) consume(n uint64) {
+	if n > 0 {
+		l := t.lanes[t.at]
+		l.next += n
+		t.last, t.unproven = t.grid.ID(l.slot, l.next-1), false
+	}
+}
+
+// join adds a lane.
+func (t *timeline) join(l *Lane) {
+	l.next = max(l.next, 1) // position 0 of slot 0 would be ID 0
+	i, _ := slices.BinarySearchFunc(t.lanes, l, func(a, b *Lane) int { return cmp.Compare(a.slot, b.slot) })
+	t.lanes, t.at = slices.Insert(t.lanes, i, l), 0
+}
+
+// leave removes a lane.
+func (t *timeline) leave(l *Lane) {
+	t.lanes, t.at = slices.DeleteFunc(t.lanes, func(other *Lane) bool { return other == l }), 0
+}
+
+// jumpTo lets the timeline go on from a tick that is ahead of the clock, as if
+// the clock had gone back from there.
+func (t *timeline) jumpTo(tick int64, now Instant) {
+	t.base.raise(t.grid.StartOf(tick-t.lead), now.Mono)
+}
+
+// end returns the highest mark among the lanes.
+func (t *timeline) end() (end uint64) {
+	for _, l := range t.lanes {
+		end = max(end, l.end)
+	}
+	return end
+}

@@ -1,0 +1,78 @@
+package record
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+
+	"github.com/firnid/firn/mask"
+)
+
+// A Counter is a counter's definition. It shares a record with the mark, so
+// that no reservation can outlive the key that it was made under.
+//
+// A counter's position counts the numbers before it.
+type Counter struct {
+	Start     int64  `json:"start,string"`
+	Increment int64  `json:"increment,string"`
+	Max       int64  `json:"max,string"`
+	Ordered   bool   `json:"ordered,omitzero"`
+	Shuffled  bool   `json:"shuffled,omitzero"`
+	Key       string `json:"key,omitzero"` // hex; a shuffled counter's
+}
+
+// NewCounter returns the record of a counter that has issued nothing, with a
+// key of its own if it is shuffled.
+func NewCounter(c Counter) Record {
+	if c.Shuffled {
+		var key [16]byte
+		rand.Read(key[:])
+		c.Key = hex.EncodeToString(key[:])
+	}
+	return Record{Counter: c}
+}
+
+// Exists reports whether c defines anything.
+func (c Counter) Exists() bool { return c != Counter{} }
+
+// Check returns an error unless c can count.
+func (c Counter) Check() error {
+	switch {
+	case c.Start < 1:
+		return fmt.Errorf("start %d is under 1, and no ID is", c.Start)
+	case c.Increment < 1:
+		return fmt.Errorf("increment %d is under 1, and a counter only rises", c.Increment)
+	case c.Max < c.Start:
+		return fmt.Errorf("max %d is under start %d: give a larger max", c.Max, c.Start)
+	case c.Ordered && c.Shuffled:
+		return errors.New("a counter cannot be both ordered and shuffled: choose one")
+	}
+	return nil
+}
+
+// Size returns how many numbers the counter has in all.
+func (c Counter) Size() uint64 { return c.UpTo(c.Max) }
+
+// UpTo returns how many of the counter's numbers are at most n.
+func (c Counter) UpTo(n int64) uint64 {
+	if n < c.Start {
+		return 0
+	}
+	return uint64(n-c.Start)/uint64(c.Increment) + 1
+}
+
+// At returns the number at a position, before any shuffling.
+func (c Counter) At(position uint64) int64 { return c.Start + int64(position)*c.Increment }
+
+// Permutation returns the shuffle, or nil if there is none.
+func (c Counter) Permutation() (*mask.Permutation, error) {
+	if !c.Shuffled {
+		return nil, nil
+	}
+	key, err := hex.DecodeString(c.Key)
+	if err != nil {
+		return nil, errors.New("its key is not hexadecimal")
+	}
+	return mask.New(key, c.Size())
+}

@@ -1,0 +1,103 @@
+package record
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/firnid/firn/internal/await"
+	"github.com/firnid/firn/internal/core/errs"
+)
+
+// An Entry is one key of a store, with the value last seen there. It is not
+// safe for concurrent use.
+type Entry struct {
+	Store Store
+	Key   string
+	Seen  Snapshot
+	Known bool // whether Seen is worth trying a swap from
+}
+
+// Load reads the entry from the store.
+func (e *Entry) Load(ctx context.Context) error {
+	raw, err := e.Store.Get(ctx, e.Key)
+	if err != nil {
+		return errs.Store("reading "+e.Key, err)
+	}
+	if e.Seen, err = Decode(e.Key, raw); err != nil {
+		return err
+	}
+	e.Known = true
+	return nil
+}
+
+// Update swaps the record for change's result, and calls change again with the
+// new record after each conflict. All of firn's writes go through it. Its invariants:
+//
+//  1. The swap compares stored bytes, which a nonce keeps from repeating. So it
+//     cannot mistake a later record for an earlier one, even after a restore.
+//  2. It returns nil only once the store has acknowledged a write. Finding an
+//     earlier attempt in the store shows that it was applied, not that it is
+//     durable, so that is written again too.
+func (e *Entry) Update(ctx context.Context, change func(Record) (Record, error)) error {
+	for conflicts := 0; ; conflicts++ {
+		if !e.Known {
+			if err := e.Load(ctx); err != nil {
+				return err
+			}
+		}
+		e.Known = false
+		next, err := change(e.Seen.Record)
+		if err != nil {
+			return err
+		}
+		next.Version, next.Nonce = formatVersion, RandomToken()
+		raw, err := json.Marshal(next)
+		if err != nil {
+			return err
+		}
+		err = e.Store.CompareAndSwap(ctx, e.Key, e.Seen.raw, raw)
+		if err == nil {
+			e.Seen, e.Known = Snapshot{next, raw}, true
+			return nil
+		}
+		if errors.Is(err, errs.ErrConflict) {
+			err = BackOff(ctx, conflicts)
+		}
+		if err != nil {
+			return errs.Store("writing "+e.Key, err)
+		}
+	}
+}
+
+// BackOff pauses at random after every few conflicts, so that rivals fall out of
+// step. In between, trying again at once has the best chance: the winner has
+// only just finished.
+func BackOff(ctx context.Context, conflicts int) error {
+	if conflicts%4 != 3 {
+		return ctx.Err()
+	}
+	return await.Sleep(ctx, rand.N(200*time.Microsecond<<min(conflicts/4, 6)))
+}
+
+// Retry tries do a few times while the store fails, to get past a broken
+// connection or a lost reply without hiding an outage.
+func Retry(ctx context.Context, do func() error) error {
+	for pause := 5 * time.Millisecond; ; pause *= 3 {
+		err := do()
+		if !errors.Is(err, errs.ErrUnavailable) || pause > 200*time.Millisecond || await.Sleep(ctx, pause) != nil {
+			return err
+		}
+	}
+}
+
+// List returns the stored bytes under prefix, by whole key.
+func List(ctx context.Context, store Store, prefix string) (map[string][]byte, error) {
+	values, err := store.List(ctx, prefix)
+	if err != nil {
+		return nil, errs.Store("listing "+prefix, err)
+	}
+	return values, nil
+}

@@ -1,0 +1,254 @@
+// Package slots does a snowflake's store work. A [Holder] claims, renews and
+// releases a generator's slots, and [ReservePast] takes slots' past for a backfill.
+package slots
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/firnid/firn/internal/core/issuer"
+	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/refill"
+)
+
+// crowdCheckInterval is how often a holder looks whether its pool is crowded.
+// The hold grows only at those times.
+const crowdCheckInterval = 30 * time.Second
+
+// Config is what a [Holder] is made from.
+type Config struct {
+	Policy
+	Store record.Store
+	Space string
+	// Floor returns the lowest position that a new claim may use.
+	Floor func(context.Context) (uint64, error)
+	Log   *slog.Logger
+	Seed  uint64
+}
+
+// A Holder keeps an issuer supplied with lanes. Its fields belong to its loop.
+type Holder struct {
+	Config
+	issuer *issuer.Issuer
+	loop   *refill.Loop
+	random *rand.Rand
+
+	held         []*heldSlot // oldest first; all but the first are extras, claimed under load
+	hold         time.Duration
+	born         time.Duration // when the first slot was claimed
+	crowdCheckAt time.Duration
+	unchanged    unchangedSince
+	contested    bool // whether the latest claim met a conflict
+}
+
+// A heldSlot is one claimed slot.
+type heldSlot struct {
+	record.Reservation
+	number  int64
+	start   uint64       // the first position that the claim may use
+	lane    *issuer.Lane // nil until the claim is acknowledged, and once the slot is lost
+	renewAt time.Duration
+}
+
+func (s *heldSlot) lost() bool { return s.lane == nil }
+
+// errTaken says that a slot's record is another generator's.
+var errTaken = errors.New("another generator has taken the slot")
+
+// Open sets up an issuer, claims its first slot, and starts the loop.
+func Open(ctx context.Context, iss *issuer.Issuer, clock issuer.Clock, config Config) (*Holder, error) {
+	h := &Holder{Config: config, issuer: iss, loop: refill.NewLoop(), random: rand.New(rand.NewPCG(config.Seed, 1)), hold: config.MinHold}
+	iss.Init(clock, issuer.Config{Space: h.Space, Layout: h.Layout, Lead: h.Lead, MaxLanes: h.MaxSlots, Seed: h.Seed, Kick: h.loop.Kick})
+	for forSlot := new(refill.Wait); len(h.held) == 0; {
+		wait, err := h.claimFirst(ctx)
+		if err != nil && wait == 0 {
+			return nil, err
+		}
+		if err != nil && !forSlot.Pause(ctx, nil, wait, err) {
+			return nil, refill.GaveUp(ctx, err)
+		}
+	}
+	h.born = iss.Now().Mono
+	h.crowdCheckAt = h.born + crowdCheckInterval/3
+	h.loop.Start(h.nextRound(), h.round)
+	return h, nil
+}
+
+// round does whatever is due, and returns how long to rest.
+func (h *Holder) round(ctx context.Context) (time.Duration, error) {
+	var wait time.Duration
+	err := h.renew(ctx)
+	if len(h.held) == 0 {
+		wait, err = h.claimFirst(ctx)
+	} else if err == nil {
+		err = cmp.Or(h.adjustHold(ctx), h.adjustWidth(ctx))
+	}
+	h.issuer.NoteRound(err, h.Log)
+	if len(h.held) == 0 {
+		return cmp.Or(wait, time.Second), err
+	}
+	return h.nextRound(), err
+}
+
+// nextRound returns the time until a renewal is due.
+func (h *Holder) nextRound() time.Duration {
+	due := slices.MinFunc(h.held, func(a, b *heldSlot) int { return cmp.Compare(a.renewAt, b.renewAt) }).renewAt
+	return max(due-h.issuer.Now().Mono, time.Millisecond)
+}
+
+// holdOf returns how far ahead s is to be reserved.
+func (h *Holder) holdOf(s *heldSlot) time.Duration {
+	if len(h.held) > 0 && s == h.held[0] {
+		return h.hold
+	}
+	return h.MinHold
+}
+
+// renew extends the slots that are due, and drops those that are lost.
+func (h *Holder) renew(ctx context.Context) error {
+	starved := h.issuer.TakeStarved()
+	// Renewing a little early lets extras share a round.
+	soon := h.issuer.Now().Mono + renewalInterval(h.MinHold)/2
+	due := slices.DeleteFunc(slices.Clone(h.held), func(s *heldSlot) bool { return !starved && s.renewAt > soon })
+	err := inParallel(due, func(s *heldSlot) error { return h.renewOne(ctx, s) })
+	h.held = slices.DeleteFunc(h.held, (*heldSlot).lost)
+	return err
+}
+
+func (h *Holder) renewOne(ctx context.Context, s *heldSlot) error {
+	err := h.extend(ctx, s)
+	switch {
+	case err == nil:
+		h.issuer.ExtendLane(s.lane, s.Acked.Mark)
+	case errors.Is(err, errTaken):
+		h.Log.Warn("another generator has taken this one's slot; claiming anew", "slot", s.number)
+		h.drop(s)
+		return nil
+	case errors.Is(err, record.ErrWentBack):
+		h.noteRewind(s)
+		return h.release(ctx, s)
+	}
+	return err
+}
+
+func (h *Holder) noteRewind(s *heldSlot) {
+	h.Log.Error("the store went back, so IDs may have been repeated: was a backup restored, or did a replica take over?", "slot", s.number)
+	h.issuer.NoteRewind()
+}
+
+// extend reserves s for its hold. Its invariants:
+//
+//  1. It writes even if the mark stays where it is, because an unchanged record
+//     tells others that its holder is gone.
+//  2. A new record's since is where its claim starts. What lies below is left
+//     for backfills.
+func (h *Holder) extend(ctx context.Context, s *heldSlot) error {
+	hold, now := h.holdOf(s), h.issuer.Now()
+	mark := h.issuer.WantedMark(s.lane, s.start, now, hold)
+	err := s.Reserve(ctx, func(stored record.Record, continues bool) (record.Record, error) {
+		if !continues {
+			return stored, errTaken
+		}
+		slot := record.Slot{Since: stored.Since, Backfill: stored.Backfill, HoldMillis: hold.Milliseconds()}
+		if !stored.Exists() {
+			slot.Since = s.start
+		}
+		return record.Record{Mark: mark, Slot: slot}, nil
+	})
+	done := h.issuer.Now().Mono
+	s.renewAt = now.Mono + renewalAfter(hold, done-now.Mono)
+	if err != nil {
+		s.renewAt = done + renewalInterval(min(hold, defaultMinHold))
+	}
+	return err
+}
+
+// adjustHold lets the hold grow with the generator's age, unless the pool is
+// crowded: most programs end without closing, and their successors need slots.
+func (h *Holder) adjustHold(ctx context.Context) error {
+	now := h.issuer.Now().Mono
+	if now < h.crowdCheckAt {
+		return nil
+	}
+	pool, err := h.viewPool(ctx)
+	if err != nil {
+		return err
+	}
+	hold := h.holdAt(now - h.born)
+	if room := pool.room(); room < 0 {
+		hold = h.MinHold
+		if err := cmp.Or(h.shorten(ctx), h.narrow(ctx, len(h.held)+int(room))); err != nil {
+			return err
+		}
+	}
+	h.crowdCheckAt = now + crowdCheckInterval
+	if hold != h.hold {
+		h.hold, h.held[0].renewAt = hold, now
+	}
+	return nil
+}
+
+// shorten gives back what the first slot has reserved beyond the short hold.
+// Left there, it would put a successor's IDs minutes ahead of the clock.
+func (h *Holder) shorten(ctx context.Context) error {
+	if h.hold == h.MinHold {
+		return nil
+	}
+	s := h.held[0]
+	return h.giveBack(ctx, s, h.issuer.TrimLane(s.lane, h.MinHold), false)
+}
+
+// drop stops issuing from s, and returns its first unused position.
+func (h *Holder) drop(s *heldSlot) uint64 {
+	unused := h.issuer.DropLane(s.lane)
+	s.lane = nil
+	return unused
+}
+
+// release stops issuing from s, and gives back what is left of it.
+func (h *Holder) release(ctx context.Context, s *heldSlot) error {
+	return h.giveBack(ctx, s, h.drop(s), true)
+}
+
+func (h *Holder) giveBack(ctx context.Context, s *heldSlot, unused uint64, released bool) error {
+	err := s.GiveBack(ctx, unused, released)
+	if errors.Is(err, record.ErrWentBack) {
+		h.noteRewind(s)
+		return s.GiveBack(ctx, unused, released)
+	}
+	return err
+}
+
+func (h *Holder) releaseAll(ctx context.Context, slots []*heldSlot) error {
+	return inParallel(slots, func(s *heldSlot) error { return h.release(ctx, s) })
+}
+
+// Close ends the loop and gives the slots back.
+func (h *Holder) Close() error {
+	return h.loop.Close(func(ctx context.Context) error { return h.releaseAll(ctx, h.held) })
+}
+
+// inParallel calls do for each slot, several at a time and starting in order,
+// and returns the first one's error that has one.
+func inParallel(slots []*heldSlot, do func(*heldSlot) error) error {
+	if len(slots) == 1 {
+		return do(slots[0])
+	}
+	var wg sync.WaitGroup
+	failures, turns := make([]error, len(slots)), make(chan struct{}, 16)
+	for i, s := range slots {
+		turns <- struct{}{}
+		wg.Go(func() {
+			failures[i] = do(s)
+			<-turns
+		})
+	}
+	wg.Wait()
+	return cmp.Or(failures...)
+}

@@ -1,0 +1,187 @@
+package slots
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/grid"
+	"github.com/firnid/firn/internal/core/issuer"
+	"github.com/firnid/firn/internal/core/record"
+)
+
+// A poolView is a pool's records at one moment. Its methods decide which slot to
+// claim. They affect only how true the time is and how long a claim waits:
+// whichever slot is chosen, the swap on its mark keeps IDs unique.
+type poolView struct {
+	layout  grid.Named
+	pool    grid.Pool
+	lead    int64 // in ticks
+	now     issuer.Instant
+	records map[int64]record.Snapshot // by slot, within the pool
+	own     map[int64]bool            // the slots that the asker holds or has chosen
+}
+
+// List reads a space's slot records.
+func List(ctx context.Context, store record.Store, space string, layout grid.Named) (map[int64]record.Snapshot, error) {
+	prefix := record.SlotPrefix(space)
+	values, err := record.List(ctx, store, prefix)
+	if err != nil {
+		return nil, err
+	}
+	slots := make(map[int64]record.Snapshot, len(values))
+	for key, raw := range values {
+		r, err := record.Decode(key, raw)
+		if err != nil {
+			return nil, err
+		}
+		slot, err := strconv.ParseInt(key[len(prefix):], 10, 64)
+		if err != nil || slot < 0 || slot >= layout.Slots() || r.Mark > layout.End() {
+			return nil, errs.Damaged(key, "it does not fit layout "+layout.Name)
+		}
+		slots[slot] = r
+	}
+	return slots, nil
+}
+
+// read fills in the pool's records.
+func (v *poolView) read(ctx context.Context, store record.Store, space string) error {
+	v.own = map[int64]bool{}
+	return record.Retry(ctx, func() (err error) {
+		v.records, err = List(ctx, store, space, v.layout)
+		maps.DeleteFunc(v.records, func(slot int64, _ record.Snapshot) bool { return !v.pool.Contains(slot) })
+		return err
+	})
+}
+
+// isFree reports whether a slot can be claimed without giving up true time.
+func (v poolView) isFree(slot int64) bool {
+	r, tick := v.records[slot], v.layout.TickAt(v.now.Millis)
+	return !v.own[slot] && (r.Mark <= v.layout.Position(tick) || r.Released && v.layout.TickOf(r.Mark) <= tick+v.lead)
+}
+
+// room returns how many more slots can be taken before the pool is crowded.
+// It is negative in a crowded pool.
+func (v poolView) room() int64 {
+	room := v.pool.Roomy()
+	for slot := range v.records {
+		if !v.isFree(slot) {
+			room--
+		}
+	}
+	return room
+}
+
+// chooseFree returns up to n free slots. Those with a record come first, which
+// keeps records as few as the peak of holders. Among them the latest released
+// comes first, so that successive short runs give rising IDs, unless contested
+// says that others are making the same choice.
+func (v poolView) chooseFree(n int, contested bool, random *rand.Rand) []int64 {
+	var slots []int64
+	for slot := range v.records {
+		if v.isFree(slot) {
+			slots = append(slots, slot)
+		}
+	}
+	slices.SortFunc(slots, func(a, b int64) int {
+		ra, rb := v.records[a], v.records[b]
+		if ra.Released != rb.Released {
+			if ra.Released {
+				return -1
+			}
+			return 1
+		}
+		return cmp.Or(cmp.Compare(rb.Mark, ra.Mark), cmp.Compare(b, a))
+	})
+	if contested {
+		random.Shuffle(len(slots), func(i, j int) { slots[i], slots[j] = slots[j], slots[i] })
+	}
+	slots = slots[:min(n, len(slots))]
+	for len(slots) < n {
+		slot, ok := v.chooseUnused(random)
+		if !ok {
+			break
+		}
+		slots, v.own[slot] = append(slots, slot), true
+	}
+	return slots
+}
+
+// chooseUnused returns a random slot that has no record and is not the asker's.
+func (v poolView) chooseUnused(random *rand.Rand) (int64, bool) {
+	usable := func(slot int64) bool { return !v.records[slot].Exists() && !v.own[slot] }
+	for range 32 {
+		if slot := v.pool.Slot(random.Int64N(v.pool.Size())); usable(slot) {
+			return slot, true
+		}
+	}
+	// The pool is nearly full, and so no larger than its records: go through it.
+	start := random.Int64N(v.pool.Size())
+	for i := range v.pool.Size() {
+		if slot := v.pool.Slot((start + i) % v.pool.Size()); usable(slot) {
+			return slot, true
+		}
+	}
+	return 0, false
+}
+
+// unchangedSince remembers since when each slot's record has had its nonce, by
+// a clock that does not step.
+type unchangedSince map[int64]seenNonce
+
+type seenNonce struct {
+	nonce string
+	since time.Duration
+}
+
+// chooseAbandoned looks in a full pool for the slot with the lowest mark that
+// is released, or whose holder has not written for a whole hold. If it finds
+// none, it says how long until one may become available, or 0 if none can.
+func (v poolView) chooseAbandoned(unchanged unchangedSince) (chosen int64, found bool, wait time.Duration) {
+	const longestWait = time.Hour
+	for _, slot := range slices.Sorted(maps.Keys(v.records)) {
+		r := v.records[slot]
+		if unchanged[slot].nonce != r.Nonce {
+			unchanged[slot] = seenNonce{r.Nonce, v.now.Mono}
+		}
+		markTime := v.layout.StartOf(v.layout.TickOf(r.Mark))
+		silence := unchanged[slot].since + time.Duration(r.HoldMillis)*time.Millisecond - v.now.Mono
+		switch {
+		case !r.Released && silence > 0:
+			until := max(time.Millisecond, min(silence, v.now.Until(markTime, longestWait)))
+			wait = min(until, cmp.Or(wait, until))
+		case markTime-v.now.Millis > grid.FarAhead.Milliseconds():
+		case !found || r.Mark < v.records[chosen].Mark:
+			chosen, found = slot, true
+		}
+	}
+	return chosen, found, wait
+}
+
+// errNoSlot names the holders of a full pool.
+func (v poolView) errNoSlot() error {
+	const shown = 8
+	var holders []string
+	for i, slot := range slices.Sorted(maps.Keys(v.records)) {
+		if i == shown {
+			holders = append(holders, fmt.Sprintf("and %d more", len(v.records)-shown))
+			break
+		}
+		r := v.records[slot]
+		until := v.layout.TimeAt(r.Mark)
+		holder := fmt.Sprintf("slot %d is held by host %q pid %d until %s", slot, r.Owner.Host, r.Owner.PID, errs.Time(until))
+		if until.Sub(v.now.Wall) > grid.FarAhead {
+			holder += " (over a day ahead: check this clock and that host's)"
+		}
+		holders = append(holders, holder)
+	}
+	return fmt.Errorf("%w in a pool of %d: %s; stop a holder, or use a layout with more workers",
+		errs.ErrNoSlot, v.pool.Size(), strings.Join(holders, ", "))
+}
