@@ -61,7 +61,7 @@ func libraryFace(b *bench, location string) face {
 	b.Cleanup(func() {
 		var wg sync.WaitGroup
 		for _, source := range sources.Range {
-			wg.Go(func() { source.(func() spaces.Source)().Close() })
+			wg.Go(func() { source.(func() firn.Source)().Close() })
 		}
 		wg.Wait()
 		store.Close()
@@ -71,11 +71,11 @@ func libraryFace(b *bench, location string) face {
 		draw: func(caller int, space string, n int) {
 			open, ok := sources.Load(space)
 			if !ok {
-				open, _ = sources.LoadOrStore(space, sync.OnceValue(func() spaces.Source {
+				open, _ = sources.LoadOrStore(space, sync.OnceValue(func() firn.Source {
 					return must(spaces.Open(b.ctx, store, space, firn.Options{Logger: slog.New(slog.DiscardHandler)}))
 				}))
 			}
-			source := open.(func() spaces.Source)()
+			source := open.(func() firn.Source)()
 			if n == 1 {
 				must(source.Next(b.ctx))
 				return

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/spaces"
+	"github.com/firnid/firn/internal/core/spacename"
 )
 
 // into returns a flag's setter that parses its text into dst.
@@ -93,7 +93,7 @@ func oneSpace(cmd *cobra.Command, args []string) error {
 // orFamily is accept, but also lets a family's name pass, for the library to check.
 func orFamily(accept cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 && spaces.IsFamily(args[0]) {
+		if len(args) > 0 && spacename.IsFamily(args[0]) {
 			return noArgs(cmd, args[1:])
 		}
 		return accept(cmd, args)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/spaces"
 )
 
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
@@ -42,7 +43,11 @@ func (a *app) completeSpace(cmd *cobra.Command, args []string, prefix string) ([
 		defer a.close(store)
 		stored, _ := firn.Spaces(ctx, store) // a prompt has no place for an error
 		for _, space := range stored {
-			if firn.CheckName(space.Name) == nil {
+			switch {
+			case firn.CheckName(space.Name) != nil:
+			case space.Kind() == firn.KindUnreadable: // a shell shows what follows the tab beside the name
+				names = append(names, space.Name+"\t"+spaces.Printable(space.Err.Error()))
+			default:
 				names = append(names, space.Name)
 			}
 		}

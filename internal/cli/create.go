@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -81,17 +82,17 @@ func checkKind(cmd *cobra.Command, name string, isCounter bool) error {
 		return misuse(cmd, fmt.Sprintf("--%s is for snowflakes, and cannot go with --counter", ofSnowflake))
 	case !isCounter && ofCounter != "":
 		return misuse(cmd, fmt.Sprintf("--%s is for counters, and needs --counter", ofCounter))
-	case !isCounter && spaces.IsFamily(name):
+	case !isCounter && spacename.IsFamily(name):
 		return misuse(cmd, fmt.Sprintf("%q names a family of counters, and needs --counter", name))
 	}
 	return nil
 }
 
 func describeDefinition(space firn.Space) string {
-	switch {
-	case space.Family:
+	switch space.Kind() {
+	case firn.KindFamily:
 		return fmt.Sprintf("Each space named %s is a counter with %s.", strings.Replace(space.Name, "*", "NAME", 1), space.Counter)
-	case space.IsCounter():
+	case firn.KindCounter:
 		return fmt.Sprintf("Space %s is a counter with %s.", space.Name, space.Counter)
 	}
 	s := spaces.StatusOf(space, time.Now())

@@ -67,11 +67,15 @@ func (a *app) next(ctx context.Context, out io.Writer, d draw) error {
 	}
 	opening, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	open := func(store firn.Store, log *slog.Logger) (spaces.Source, error) {
-		if err := checkRoom(opening, store, d); err != nil {
+	open := func(store firn.Store, log *slog.Logger) (firn.Source, error) {
+		found, err := spaces.Find(opening, store, d.space)
+		if err != nil {
 			return nil, err
 		}
-		return spaces.Open(opening, store, d.space, firn.Options{Layout: d.layout, Pin: d.pins, Logger: log})
+		if err := checkRoom(found.Space, d); err != nil {
+			return nil, err
+		}
+		return found.Open(opening, firn.Options{Layout: d.layout, Pin: d.pins, Logger: log})
 	}
 	store, err := a.openOrCreate(opening, func(empty firn.Store) error {
 		source, err := open(empty, slog.New(slog.DiscardHandler))
@@ -98,10 +102,9 @@ func (a *app) next(ctx context.Context, out io.Writer, d draw) error {
 
 // checkRoom refuses a count that a counter cannot meet, before anything is
 // reserved. Drawing in batches would find out only after printing some.
-func checkRoom(ctx context.Context, store firn.Store, d draw) error {
-	space, err := spaces.Lookup(ctx, store, d.space)
-	if err != nil || !space.IsCounter() || space.Rewound || uint64(d.count) <= space.Left {
-		return err
+func checkRoom(space firn.Space, d draw) error {
+	if space.Kind() != firn.KindCounter || space.Rewound || uint64(d.count) <= space.Left {
+		return nil
 	}
 	way := "ask for fewer, or create another"
 	if space.Left == 0 {
@@ -113,7 +116,7 @@ func checkRoom(ctx context.Context, store firn.Store, d draw) error {
 
 // closeSource gives back what was not drawn. It fails only if a counter's store
 // went back, which may come to light after the last number was drawn.
-func (a *app) closeSource(source spaces.Source) error {
+func (a *app) closeSource(source firn.Source) error {
 	err := source.Close()
 	if errors.Is(err, firn.ErrRewound) {
 		return err
@@ -123,7 +126,7 @@ func (a *app) closeSource(source spaces.Source) error {
 }
 
 // stream writes the IDs of d in constant memory.
-func (a *app) stream(ctx context.Context, out io.Writer, source spaces.Source, d draw) error {
+func (a *app) stream(ctx context.Context, out io.Writer, source firn.Source, d draw) error {
 	batch := min(d.count, maxBatch)
 	var from filler = source
 	switch source := source.(type) {

@@ -7,12 +7,11 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/spaces"
 )
 
 // A pausedSource spends its first Fill as a stopped process would.
 type pausedSource struct {
-	spaces.Source
+	firn.Source
 	pause time.Duration
 }
 

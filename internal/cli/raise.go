@@ -61,7 +61,7 @@ store went back works again. A raise cannot be undone.`,
 func describeRaise(space firn.Space, asked firn.ID, now time.Time) string {
 	const running = "Running processes finish what they hold, so restart them if those numbers may be in use.\n"
 	switch {
-	case !space.IsCounter():
+	case space.Kind() == firn.KindSnowflake:
 		return describeFloor(space, asked, now)
 	case space.Left == 0:
 		return fmt.Sprintf("Space %s has no numbers left.\n", space.Name) + running

@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"refused": refused, "ids": checkIDs, "hold": hold(t), "truncate": truncate,
-			"numbers": checkNumbers, "rewind": rewind(t),
+			"numbers": checkNumbers, "rewind": rewind(t), "put": put(t),
 		},
 	})
 }

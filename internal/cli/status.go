@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -26,7 +27,10 @@ holders, or a counter with what it has left.
 A slot is held (reserved by a process, which may have crashed), released (given
 back) or lapsed (never given back, and its hold has ended).
 
-A counter's next and left leave out the numbers that running processes hold.`,
+A counter's next and left leave out the numbers that running processes hold.
+
+A space whose record is damaged, or was written by a newer firn, is listed as
+unreadable, with the cause.`,
 		Example: `  firn status
   firn status orders --json`,
 		Args:              orFamily(optionalSpace),
@@ -89,7 +93,11 @@ func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 
 func writeSpaces(w io.Writer, found []spaces.Status) error {
 	var snowflakes, counters, remedies strings.Builder
 	for _, s := range found {
-		if s.CounterStatus == nil {
+		switch s.Kind {
+		case firn.KindUnreadable:
+			fmt.Fprintf(&remedies, "%s is unreadable: %s\n", s.Name, s.Error)
+			continue
+		case firn.KindSnowflake:
 			fmt.Fprintf(&snowflakes, "%s\t%s\t%d\t%s\t%s\n", s.Name, s.Workers, s.Held, s.Ends, s.Layout)
 			continue
 		}
@@ -123,7 +131,7 @@ func nextOf(s spaces.Status) string {
 func writeCounter(w io.Writer, s spaces.Status) error {
 	table := newTable(w)
 	fmt.Fprintf(table, "space\t%s\n%s\t%s\n", s.Name, s.Kind, s.CounterSpec)
-	if s.Kind == spaces.Family {
+	if s.Kind == firn.KindFamily {
 		fmt.Fprintf(table, "numbers\t%d for each member\n", s.Left)
 	} else {
 		fmt.Fprintf(table, "next\t%s\ntaken\t%d\nleft\t%d\n", nextOf(s), s.Taken, s.Left)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/spaces"
 	"github.com/firnid/firn/internal/storeurl"
 	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
@@ -20,7 +19,7 @@ import (
 // A user is a running program with a generator and two counters.
 type user struct {
 	*testing.T
-	sources map[string]spaces.Source
+	sources map[string]firn.Source
 	highest map[string]firn.ID
 }
 
@@ -34,7 +33,7 @@ func eachStore(t *testing.T, hold time.Duration, test func(*user, *testserver.Se
 			store, err := storeurl.Open(ctx, server.URL())
 			testkit.Check(t, err)
 			t.Cleanup(func() { store.Close() })
-			u := &user{t, map[string]spaces.Source{}, map[string]firn.ID{}}
+			u := &user{t, map[string]firn.Source{}, map[string]firn.ID{}}
 			t.Cleanup(u.stop)
 
 			gen, err := firn.Open(ctx, store, "events", firn.Options{MinHold: hold, MaxHold: hold, Logger: quiet})

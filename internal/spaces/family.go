@@ -1,35 +1,39 @@
 package spaces
 
 import (
-	"strings"
+	"context"
+	"errors"
+	"slices"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 )
 
-// IsFamily reports whether name has the form of a family of counters, such as "order:*".
-func IsFamily(name string) bool { return strings.HasSuffix(name, ":*") }
-
-// Families returns the names of the families that name could belong to, nearest first.
-func Families(name string) (names []string) {
-	for end := len(name) - 2; end > 0; end-- {
-		if name[end] == ':' {
-			names = append(names, name[:end]+":*")
+// FamilyOf returns the name of the nearest family that stands for a space, or "".
+func FamilyOf(ctx context.Context, store firn.Store, space firn.Space) (string, error) {
+	if space.MemberOf != "" || space.Kind() != firn.KindCounter {
+		return space.MemberOf, nil
+	}
+	// A member that has been used has a record of its own, which names no family.
+	for _, family := range spacename.Families(space.Name) {
+		if _, err := firn.Lookup(ctx, store, family); !errors.Is(err, firn.ErrNotFound) {
+			return family, err
 		}
 	}
-	return names
+	return "", nil
 }
 
 // WithoutMembers drops the counters that a family in the sorted list stands for,
 // so that one for each day or tenant does not crowd out the rest. A family sorts
-// just before its members.
+// before its members.
 func WithoutMembers(sorted []firn.Space) (kept []firn.Space) {
-	prefix := ""
+	families := map[string]bool{}
+	isListed := func(family string) bool { return families[family] }
 	for _, space := range sorted {
-		within := prefix != "" && strings.HasPrefix(space.Name, prefix)
-		if space.Family && !within {
-			prefix = strings.TrimSuffix(space.Name, "*")
+		if space.Kind() == firn.KindFamily {
+			families[space.Name] = true
 		}
-		if !within || space.Family || !space.IsCounter() {
+		if space.Kind() != firn.KindCounter || !slices.ContainsFunc(spacename.Families(space.Name), isListed) {
 			kept = append(kept, space)
 		}
 	}

@@ -11,48 +11,11 @@ import (
 	"fmt"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 )
 
 // Default is the space to use when none is named.
 const Default = "snowflake"
-
-// A Source issues a space's IDs. Its methods are those of [firn.Generator]
-// and [firn.Counter], and it is one of the two.
-type Source interface {
-	Next(ctx context.Context) (firn.ID, error)
-	Fill(ctx context.Context, ids []firn.ID) error
-	Status() firn.Status
-	Close() error
-}
-
-// Open returns a source of the named space's IDs. It fails with
-// [firn.ErrNotFound] if the space has to be created first. A counter takes only
-// the Logger from opts, and refuses a Layout or a Pin.
-func Open(ctx context.Context, store firn.Store, name string, opts firn.Options) (Source, error) {
-	var err error
-	if opts.Layout, err = LayoutFor(name, opts.Layout); err != nil {
-		return nil, err
-	}
-	space, err := Lookup(ctx, store, name)
-	if err != nil {
-		return nil, err
-	}
-	switch {
-	case !space.IsCounter():
-		return asSource(firn.Open(ctx, store, name, opts))
-	case !opts.Layout.IsZero() || len(opts.Pin) > 0:
-		return nil, fmt.Errorf("space %q is a counter, which has no layout, workers or fields to pin: drop the option", name)
-	}
-	return asSource(firn.OpenCounter(ctx, store, name, firn.CounterOptions{Logger: opts.Logger}))
-}
-
-// asSource keeps a nil pointer out of the interface.
-func asSource[S Source](source S, err error) (Source, error) {
-	if err != nil {
-		return nil, err
-	}
-	return source, nil
-}
 
 // CreateSnowflake is [firn.CreateSnowflake], with a preset's name held to its layout.
 func CreateSnowflake(ctx context.Context, store firn.Store, name string, spec firn.SnowflakeSpec) (err error) {
@@ -87,7 +50,7 @@ func Unstored(name string) (firn.Space, error) {
 	switch preset, isPreset := Preset(name); {
 	case isPreset:
 		return preset, nil
-	case IsFamily(name):
+	case spacename.IsFamily(name):
 		return firn.Space{}, fmt.Errorf(`family %q %w in this store: check the name and the store, or run "firn create '%s' --counter"`, name, firn.ErrNotFound, name)
 	}
 	return firn.Space{}, fmt.Errorf(`space %q %w in this store: check the name and the store, or run "firn create %s", with --counter for a counter`, name, firn.ErrNotFound, name)
@@ -101,7 +64,7 @@ func interpret(name string, space firn.Space, err error) (firn.Space, error) {
 	if preset, isPreset := Preset(name); err == nil && isPreset && space.Layout != preset.Layout {
 		// The library gives names no meaning, so a program can have done this.
 		how := "as a counter"
-		if !space.IsCounter() {
+		if space.Kind() == firn.KindSnowflake {
 			how = "with layout " + space.Layout.String()
 		}
 		return space, fmt.Errorf("space %q is named after a preset, but was created %s: use it through the library, or use another name", name, how)
@@ -146,7 +109,7 @@ func RaiseBy(ctx context.Context, store firn.Store, name string, n int64) error 
 	if err != nil {
 		return err
 	}
-	if !space.IsCounter() {
+	if space.Kind() == firn.KindSnowflake {
 		return fmt.Errorf("space %q is a snowflake, which has no count to skip: use --above ID", name)
 	}
 	return firn.RaiseBy(ctx, store, name, n)
@@ -171,7 +134,7 @@ func LayoutFor(name string, stated firn.Layout) (firn.Layout, error) {
 
 // LayoutOf returns the layout in which a space's IDs are read. A counter has none.
 func LayoutOf(space firn.Space) (firn.Layout, error) {
-	if space.IsCounter() {
+	if space.Kind() != firn.KindSnowflake {
 		return firn.Layout{}, fmt.Errorf("space %q is a counter, whose numbers carry no time or fields: use a snowflake's space", space.Name)
 	}
 	return space.Layout, nil
@@ -179,7 +142,7 @@ func LayoutOf(space firn.Space) (firn.Layout, error) {
 
 // Max returns the largest ID that a space could ever give.
 func Max(space *firn.Space) firn.ID {
-	if space.IsCounter() {
+	if space.Kind() != firn.KindSnowflake {
 		return space.Counter.Max
 	}
 	return space.Layout.Max()

@@ -2,28 +2,20 @@ package spaces
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/firnid/firn"
 )
 
-// A Kind says what a space is.
-type Kind string
-
-// The kinds of space.
-const (
-	Snowflake Kind = "snowflake"
-	Counter   Kind = "counter"
-	Family    Kind = "family"
-)
-
-// A Status is a space as the command and the server show it. It has either a
-// SnowflakeStatus or a CounterStatus. Its text is safe for a terminal, and in
-// JSON its 64-bit numbers are strings.
+// A Status is a space as the command and the server show it. It has one of a
+// SnowflakeStatus, a CounterStatus and an Error. Its text is safe for a
+// terminal, and in JSON its 64-bit numbers are strings.
 type Status struct {
-	Name string `json:"name"`
-	Kind Kind   `json:"kind"`
+	Name  string    `json:"name"`
+	Kind  firn.Kind `json:"kind"`
+	Error string    `json:"error,omitzero"` // why it is unreadable
 	*SnowflakeStatus
 	*CounterStatus
 }
@@ -78,9 +70,12 @@ func List(ctx context.Context, store firn.Store) ([]Status, error) {
 	}
 	found := make([]Status, len(all))
 	for i, space := range all {
-		if !space.IsCounter() {
-			if space, err = firn.Inspect(ctx, store, space.Name); err != nil {
+		if name := space.Name; space.Kind() == firn.KindSnowflake {
+			switch space, err = firn.Inspect(ctx, store, name); {
+			case errors.Is(err, firn.ErrUnavailable):
 				return nil, err
+			case err != nil: // such as a damaged slot
+				space = firn.Space{Name: name, Err: err}
 			}
 		}
 		found[i] = StatusOf(space, time.Now())
@@ -90,14 +85,14 @@ func List(ctx context.Context, store firn.Store) ([]Status, error) {
 
 // StatusOf describes space, judging its slots at the time now.
 func StatusOf(space firn.Space, now time.Time) Status {
-	s := Status{Name: Printable(space.Name)}
-	switch {
-	case space.Family:
-		s.Kind, s.CounterStatus = Family, counterStatusOf(space)
-	case space.IsCounter():
-		s.Kind, s.CounterStatus = Counter, counterStatusOf(space)
-	default:
-		s.Kind, s.SnowflakeStatus = Snowflake, snowflakeStatusOf(space, now)
+	s := Status{Name: Printable(space.Name), Kind: space.Kind()}
+	switch s.Kind {
+	case firn.KindSnowflake:
+		s.SnowflakeStatus = snowflakeStatusOf(space, now)
+	case firn.KindCounter, firn.KindFamily:
+		s.CounterStatus = counterStatusOf(space)
+	case firn.KindUnreadable:
+		s.Error = Printable(space.Err.Error())
 	}
 	return s
 }

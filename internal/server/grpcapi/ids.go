@@ -44,7 +44,7 @@ func (s *idService) Next(ctx context.Context, req *firnv1.NextRequest) (*firnv1.
 }
 
 // nextLarge keeps the batch, and its share of the connection, until the reply has left.
-func (s *idService) nextLarge(ctx context.Context, space *service.Space, n int64) (*firnv1.NextResponse, error) {
+func (s *idService) nextLarge(ctx context.Context, space *service.OpenSpace, n int64) (*firnv1.NextResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, service.MaxWait)
 	defer cancel()
 	c := connectionOf(ctx)
@@ -84,7 +84,7 @@ func (s *idService) Reserve(ctx context.Context, req *firnv1.ReserveRequest) (*f
 	return &firnv1.ReserveResponse{First: int64(block.First), Last: int64(block.Last()), Increment: block.Increment, Count: int32(block.Count)}, nil
 }
 
-func (s *idService) space(ctx context.Context, name string) (*service.Space, error) {
+func (s *idService) space(ctx context.Context, name string) (*service.OpenSpace, error) {
 	access, err := s.authenticate(ctx)
 	if err != nil {
 		return nil, err

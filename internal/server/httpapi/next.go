@@ -20,7 +20,7 @@ var errNoDraw = errors.New("the method draws nothing")
 
 // open returns a space to draw from. For HEAD and OPTIONS it only checks that
 // there is one, since even opening reserves.
-func (c call) open(name string) (*service.Space, error) {
+func (c call) open(name string) (*service.OpenSpace, error) {
 	if c.r.Method != http.MethodHead && c.r.Method != http.MethodOptions {
 		return c.svc.Space(c.r.Context(), c.access, name)
 	}
@@ -47,7 +47,7 @@ func (c call) next() error {
 }
 
 // draw answers with n new IDs.
-func (c call) draw(space *service.Space, n int64, form firn.Form, sh shape) error {
+func (c call) draw(space *service.OpenSpace, n int64, form firn.Form, sh shape) error {
 	batch, err := space.Draw(c.r.Context(), n)
 	if err != nil {
 		return err

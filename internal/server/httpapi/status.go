@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
 	"github.com/firnid/firn/internal/spaces"
 )
@@ -29,19 +30,19 @@ type overview struct {
 
 // A usage is a [service.Usage] in JSON.
 type usage struct {
-	Name            string      `json:"name"`
-	Kind            spaces.Kind `json:"kind"`
-	Open            int         `json:"open"`
-	Issued          uint64      `json:"issued,string"`
-	HoldLeftSeconds float64     `json:"holdLeftSeconds"`
-	LeadSeconds     float64     `json:"leadSeconds"`
-	Slots           []string    `json:"slots"`
-	Stock           uint64      `json:"stock,string"`
-	Waits           uint64      `json:"waits,string"`
-	StoreErrors     uint64      `json:"storeErrors,string"`
-	Rewinds         uint64      `json:"rewinds,string"`
-	ClockSteps      uint64      `json:"clockSteps,string"`
-	Error           string      `json:"error,omitzero"`
+	Name            string    `json:"name"`
+	Kind            firn.Kind `json:"kind"`
+	Open            int       `json:"open"`
+	Issued          uint64    `json:"issued,string"`
+	HoldLeftSeconds float64   `json:"holdLeftSeconds"`
+	LeadSeconds     float64   `json:"leadSeconds"`
+	Slots           []string  `json:"slots"`
+	Stock           uint64    `json:"stock,string"`
+	Waits           uint64    `json:"waits,string"`
+	StoreErrors     uint64    `json:"storeErrors,string"`
+	Rewinds         uint64    `json:"rewinds,string"`
+	ClockSteps      uint64    `json:"clockSteps,string"`
+	Error           string    `json:"error,omitzero"`
 }
 
 func usageOf(u service.Usage) usage {

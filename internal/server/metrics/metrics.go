@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
-	"github.com/firnid/firn/internal/spaces"
 )
 
 // Handler serves the metrics of every space, and of the process. It checks no token.
@@ -59,7 +59,7 @@ func spaceMetrics() []spaceMetric {
 	always := func(usage) bool { return true }
 	open := func(u usage) bool { return u.Open > 0 }
 	holding := func(u usage) bool { return open(u) && !u.Ordered }
-	snowflakes := func(u usage) bool { return u.Kind == spaces.Snowflake }
+	snowflakes := func(u usage) bool { return u.Kind == firn.KindSnowflake }
 	counters := func(u usage) bool { return open(u) && !snowflakes(u) }
 	return []spaceMetric{
 		{desc("firn_issued_total", "IDs issued."),

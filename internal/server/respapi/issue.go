@@ -69,12 +69,12 @@ func (c *session) settle() {
 	}
 }
 
-func (c *session) space(name []byte) (*service.Space, error) {
+func (c *session) space(name []byte) (*service.OpenSpace, error) {
 	return c.service.Space(c.server.ctx, c.access, string(name))
 }
 
 // issue writes n replies of one ID each, or returns an error and writes none.
-func (c *session) issue(space *service.Space, n int64, f form) error {
+func (c *session) issue(space *service.OpenSpace, n int64, f form) error {
 	if f == integer {
 		if err := c.checkSize(space, 1); err != nil {
 			return err
@@ -95,7 +95,7 @@ func (c *session) issue(space *service.Space, n int64, f form) error {
 	return err
 }
 
-func (c *session) writeIDs(space *service.Space, ids []firn.ID, f form) {
+func (c *session) writeIDs(space *service.OpenSpace, ids []firn.ID, f form) {
 	if f == text {
 		for at := 0; at < len(ids); at += piece {
 			c.out = idtext.Append(c.out, ids[at:min(at+piece, len(ids))], firn.Decimal, idtext.BulkString)
@@ -119,13 +119,13 @@ func (c *session) writeIDs(space *service.Space, ids []firn.ID, f form) {
 // checkSize refuses an integer reply for the last of n IDs that is known to be too
 // large, before any is used up. A snowflake or a shuffled counter is judged by
 // its whole range, so that it does not work at first and fail later.
-func (c *session) checkSize(space *service.Space, n int64) error {
+func (c *session) checkSize(space *service.OpenSpace, n int64) error {
 	if c.server.options.AllowLargeIntegers || space.Max() <= maxInteger {
 		return nil
 	}
 	d := &space.Definition
 	_, large := c.server.outgrown.Load(d.Name)
-	if d.IsCounter() && !d.Counter.Shuffled {
+	if d.Kind() == firn.KindCounter && !d.Counter.Shuffled {
 		large = large || d.Next > maxInteger-firn.ID(n-1)
 	} else {
 		large = large || !space.FitsJS()
@@ -136,13 +136,13 @@ func (c *session) checkSize(space *service.Space, n int64) error {
 	return nil
 }
 
-func (c *session) wouldRound(space *service.Space) error {
+func (c *session) wouldRound(space *service.OpenSpace) error {
 	return c.service.Refuse(service.Invalid, "space %q has IDs above %d, which JavaScript clients round in an integer reply: "+
 		"use NEXT %[1]s, which gives a string, or start the server with --allow-large-integers", space.Definition.Name, int64(maxInteger))
 }
 
 // counted returns the space and the count that are a command's arguments.
-func (c *session) counted(args [][]byte, most int64) (*service.Space, int64, error) {
+func (c *session) counted(args [][]byte, most int64) (*service.OpenSpace, int64, error) {
 	n, err := strconv.ParseInt(string(args[1]), 10, 64)
 	if err != nil || n < 1 || n > most {
 		return nil, 0, c.service.Refuse(service.Invalid, "value is not an integer or out of range: ask for 1 to %d IDs, not %.40q", most, args[1])
@@ -179,13 +179,13 @@ func (c *session) incrBy(args [][]byte) {
 }
 
 // reserve writes the last of a block of n numbers.
-func (c *session) reserve(space *service.Space, n int64) error {
+func (c *session) reserve(space *service.OpenSpace, n int64) error {
 	if n == 1 {
 		return c.issue(space, 1, integer)
 	}
 	// A Redis caller takes all n integers up to the reply for its own. With an
 	// increment of 2, half of those would be another region's.
-	if d := &space.Definition; !d.IsCounter() || d.Counter.Shuffled || d.Counter.Increment != 1 {
+	if d := &space.Definition; d.Kind() != firn.KindCounter || d.Counter.Shuffled || d.Counter.Increment != 1 {
 		return c.service.Refuse(service.Invalid, "space %q does not count in steps of 1, so it has no unbroken block for INCRBY: use NEXT %[1]s %d", d.Name, n)
 	}
 	if err := c.checkSize(space, n); err != nil {

@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/spaces"
 )
 
 const (
@@ -29,7 +28,7 @@ type Batch struct {
 type batchPools [8]sync.Pool
 
 // Draw returns n new IDs, or an error and none.
-func (sp *Space) Draw(ctx context.Context, n int64) (*Batch, error) {
+func (sp *OpenSpace) Draw(ctx context.Context, n int64) (*Batch, error) {
 	s := sp.service
 	if n < 1 || n > MaxBatch {
 		return nil, s.Refuse(Invalid, "a batch has 1 to %d IDs, not %d", MaxBatch, n)
@@ -37,7 +36,7 @@ func (sp *Space) Draw(ctx context.Context, n int64) (*Batch, error) {
 	class := bits.Len64(uint64(n-1) / smallBatch)
 	// The library limits a wait for the store. A wait for the clock needs a limit
 	// only if the batch spans many ticks, and a timer costs more than a few IDs.
-	if class > 0 || !sp.Definition.IsCounter() && n > sp.Definition.Layout.PerTick() {
+	if class > 0 || sp.Definition.Kind() == firn.KindSnowflake && n > sp.Definition.Layout.PerTick() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, MaxWait)
 		defer cancel()
@@ -50,7 +49,7 @@ func (sp *Space) Draw(ctx context.Context, n int64) (*Batch, error) {
 		b = &Batch{IDs: make([]firn.ID, smallBatch<<class), service: s, class: class}
 	}
 	b.IDs = b.IDs[:n]
-	fill := func(source spaces.Source) error { return source.Fill(ctx, b.IDs) }
+	fill := func(source firn.Source) error { return source.Fill(ctx, b.IDs) }
 	if err := sp.retry(ctx, fill(sp.source), fill); err != nil {
 		b.Release()
 		return nil, err

@@ -23,7 +23,7 @@ func (s *Service) closeIdleSpaces() {
 			return
 		case <-ticker.C:
 		}
-		var idle []*Space
+		var idle []*OpenSpace
 		for _, space := range s.spaces() {
 			if status := space.source.Status(); status.Issued != space.issued {
 				space.issued, space.usedAt = status.Issued, time.Now()
@@ -43,7 +43,7 @@ func (s *Service) warnUnclosed(err error) {
 
 // closeSpaces closes several at a time. Once the store has failed, the rest are
 // closed all at once, so that their time-outs do not add up.
-func (s *Service) closeSpaces(spaces []*Space) error {
+func (s *Service) closeSpaces(spaces []*OpenSpace) error {
 	var wg sync.WaitGroup
 	var failed atomic.Bool
 	errs, turns := make([]error, len(spaces)), make(chan struct{}, 32)
@@ -69,7 +69,7 @@ func (s *Service) closeSpaces(spaces []*Space) error {
 }
 
 // closeSpace closes a space, unless someone else has begun to.
-func (s *Service) closeSpace(space *Space) error {
+func (s *Service) closeSpace(space *OpenSpace) error {
 	s.mu.Lock()
 	withdrawn := s.withdraw(space)
 	s.mu.Unlock()
@@ -81,7 +81,7 @@ func (s *Service) closeSpace(space *Space) error {
 
 // withdraw frees a space's place, and reports whether it was open. If so, the
 // caller, who holds the lock, must go on to retire it.
-func (s *Service) withdraw(space *Space) bool {
+func (s *Service) withdraw(space *OpenSpace) bool {
 	if !s.open.CompareAndDelete(space.Definition.Name, space) {
 		return false
 	}
@@ -93,7 +93,7 @@ func (s *Service) withdraw(space *Space) bool {
 
 // retire closes a withdrawn space, and keeps its counts. Connections can draw
 // from it until then, so they are final only afterwards.
-func (s *Service) retire(space *Space) error {
+func (s *Service) retire(space *OpenSpace) error {
 	defer close(space.closed)
 	err := space.source.Close()
 	s.mu.Lock()

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -63,42 +64,24 @@ func (d *directory) list(ctx context.Context) (map[string]firn.Space, error) {
 }
 
 // find looks a name up.
-func (d *directory) find(ctx context.Context, name string) (firn.Space, error) {
+func (d *directory) find(ctx context.Context, name string) (spaces.Found, error) {
 	if d.turns.Acquire(ctx, 1) != nil {
-		return firn.Space{}, gaveUp(ctx)
+		return spaces.Found{}, gaveUp(ctx)
 	}
 	defer d.turns.Release(1)
 	if _, preset := spaces.Preset(name); !preset && d.waste(0) {
 		listed, err := d.list(ctx)
-		if errors.Is(err, firn.ErrUnavailable) {
-			return firn.Space{}, err
+		if err != nil {
+			return spaces.Found{}, err
 		}
-		_, known := listed[name]
-		known = known || err != nil // one damaged record spoils the listing, and must not hide the rest
-		for _, family := range spaces.Families(name) {
-			known = known || listed[family].Family
-		}
-		if !known {
-			return firn.Space{}, fmt.Errorf("space %q %w in this store, or is only a moment old", name, firn.ErrNotFound)
+		isListed := func(name string) bool { return listed[name].Name != "" }
+		if !isListed(name) && !slices.ContainsFunc(spacename.Families(name), isListed) {
+			return spaces.Found{}, fmt.Errorf("space %q %w in this store, or is only a moment old", name, firn.ErrNotFound)
 		}
 	}
-	space, err := spaces.Lookup(ctx, d.store, name)
+	space, err := spaces.Find(ctx, d.store, name)
 	if errors.Is(err, firn.ErrNotFound) {
-		d.waste(1 + strings.Count(name, ":"))
+		d.waste(1 + len(spacename.Families(name)))
 	}
 	return space, err
-}
-
-// label returns the name under which a space is counted: a member's family, so
-// that a counter for each day or tenant adds no metric.
-func (d *directory) label(ctx context.Context, space firn.Space) (string, error) {
-	if !space.IsCounter() {
-		return space.Name, nil
-	}
-	for _, family := range spaces.Families(space.Name) {
-		if _, err := firn.Lookup(ctx, d.store, family); !errors.Is(err, firn.ErrNotFound) {
-			return family, err
-		}
-	}
-	return space.Name, nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -34,7 +35,7 @@ func (s *Service) Lookup(ctx context.Context, access *Access, name string) (firn
 		return firn.Space{}, err
 	}
 	if space, ok := s.open.Load(name); ok {
-		return space.(*Space).Definition, nil
+		return space.(*OpenSpace).Definition, nil
 	}
 	return s.find(ctx, name)
 }
@@ -43,8 +44,8 @@ func (s *Service) Lookup(ctx context.Context, access *Access, name string) (firn
 func (s *Service) find(ctx context.Context, name string) (firn.Space, error) {
 	ctx, cancel := context.WithTimeout(ctx, MaxWait)
 	defer cancel()
-	space, err := s.directory.find(ctx, name)
-	return space, s.counted(err)
+	found, err := s.directory.find(ctx, name)
+	return found.Space, s.counted(err)
 }
 
 // Layout returns the layout to decode in: the one that spec states, the named
@@ -72,14 +73,14 @@ func (s *Service) Layout(ctx context.Context, access *Access, name, spec string)
 // Inspect returns what the store says of a space or a family, without opening it.
 // A snowflake's slots can be about a second old.
 func (s *Service) Inspect(ctx context.Context, access *Access, name string) (spaces.Status, error) {
-	if spaces.IsFamily(name) {
+	if spacename.IsFamily(name) {
 		return s.inspectFamily(ctx, access, name)
 	}
 	if err := s.admit(access, name); err != nil {
 		return spaces.Status{}, err
 	}
 	space, err := s.find(ctx, name)
-	if err != nil || space.IsCounter() {
+	if err != nil || space.Kind() != firn.KindSnowflake {
 		return spaces.StatusOf(space, time.Now()), err
 	}
 	status, err := s.inspections.recent(ctx, space.Name, func(ctx context.Context) (spaces.Status, error) {
@@ -94,7 +95,7 @@ func (s *Service) inspectFamily(ctx context.Context, access *Access, name string
 		return spaces.Status{}, s.counted(err)
 	}
 	if family, ok := listed[name]; ok && access.Allows(name) {
-		return spaces.StatusOf(family, time.Now()), nil
+		return spaces.StatusOf(family, time.Now()), s.counted(family.Err)
 	}
 	return spaces.Status{}, s.Refuse(NotFound, "family %.140q is not in this store, or the token does not cover it: check the name against the list of spaces", name)
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -17,9 +19,9 @@ const failureLife = 250 * time.Millisecond
 
 // Space returns the named space, and opens it if need be. The result stays
 // usable, so a connection can keep it. The name is not retained.
-func (s *Service) Space(ctx context.Context, access *Access, name string) (*Space, error) {
+func (s *Service) Space(ctx context.Context, access *Access, name string) (*OpenSpace, error) {
 	if space, ok := s.open.Load(name); ok && access.Allows(name) {
-		return space.(*Space), nil
+		return space.(*OpenSpace), nil
 	}
 	if err := s.admit(access, name); err != nil {
 		return nil, err
@@ -42,11 +44,11 @@ func (s *Service) admit(access *Access, name string) error {
 	return nil
 }
 
-func (s *Service) await(ctx context.Context, name string) (*Space, error) {
+func (s *Service) await(ctx context.Context, name string) (*OpenSpace, error) {
 	if space, ok := s.open.Load(name); ok {
-		return space.(*Space), nil // a connection that kept a closed space comes here for every ID
+		return space.(*OpenSpace), nil // a connection that kept a closed space comes here for every ID
 	}
-	return s.openings.get(ctx, name, func() (*Space, time.Duration, error) {
+	return s.openings.get(ctx, name, func() (*OpenSpace, time.Duration, error) {
 		if space, err := s.begin(name); space != nil || err != nil {
 			return space, 0, err
 		}
@@ -54,7 +56,7 @@ func (s *Service) await(ctx context.Context, name string) (*Space, error) {
 		// A little over the short hold, which is how long a crashed server's slot stays taken.
 		ctx, cancel := context.WithTimeout(s.ctx, MaxWait+2*time.Second)
 		defer cancel()
-		space, err := s.openSpace(ctx, name)
+		space, err := s.findAndOpen(ctx, name)
 		switch {
 		case err == nil:
 			s.publish(space)
@@ -67,11 +69,11 @@ func (s *Service) await(ctx context.Context, name string) (*Space, error) {
 
 // begin returns what can be said without the store: the space, if it has opened
 // meanwhile, or a refusal. With neither, the caller goes on, and must call s.work.Done.
-func (s *Service) begin(name string) (*Space, error) {
+func (s *Service) begin(name string) (*OpenSpace, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if space, ok := s.open.Load(name); ok {
-		return space.(*Space), nil
+		return space.(*OpenSpace), nil
 	}
 	if s.ctx.Err() != nil {
 		return nil, refusal{Unavailable, errors.New("the server is stopping")}
@@ -84,19 +86,19 @@ func (s *Service) begin(name string) (*Space, error) {
 }
 
 // publish lets callers find a space that has opened.
-func (s *Service) publish(space *Space) {
+func (s *Service) publish(space *OpenSpace) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open.Store(space.Definition.Name, space)
 	if space.isMember() {
 		if s.members[space.label] == nil {
-			s.members[space.label] = map[*Space]bool{}
+			s.members[space.label] = map[*OpenSpace]bool{}
 		}
 		s.members[space.label][space] = true
 	}
 }
 
-func (s *Service) openSpace(ctx context.Context, name string) (*Space, error) {
+func (s *Service) findAndOpen(ctx context.Context, name string) (*OpenSpace, error) {
 	// Were a name open twice, its numbers could fall, and its stock could not be given back.
 	s.mu.Lock()
 	predecessor := s.closing[name]
@@ -104,18 +106,19 @@ func (s *Service) openSpace(ctx context.Context, name string) (*Space, error) {
 	if predecessor != nil {
 		<-predecessor.closed
 	}
-	info, err := s.directory.find(ctx, name)
+	found, err := s.directory.find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	space := &Space{Definition: info, service: s, closed: make(chan struct{}), usedAt: time.Now()}
-	if space.label, err = s.directory.label(ctx, info); err != nil {
+	family, err := spaces.FamilyOf(ctx, s.store, found.Space)
+	if err != nil {
 		return nil, err
 	}
+	space := &OpenSpace{Definition: found.Space, label: cmp.Or(family, name), service: s, closed: make(chan struct{}), usedAt: time.Now()}
 	if err := s.takePlace(name); err != nil {
 		return nil, err
 	}
-	if space.source, err = spaces.Open(ctx, s.store, name, firn.Options{Logger: s.config.Logger}); err != nil {
+	if space.source, err = found.Open(ctx, firn.Options{Logger: s.config.Logger}); err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.count--
@@ -142,18 +145,18 @@ func (s *Service) takePlace(name string) error {
 // displaced returns the space that would have to close for name to open, which
 // below the limit is none. Clients choose members' names, so the family with the
 // most open gives way, and cannot shut other spaces out. The caller holds the lock.
-func (s *Service) displaced(name string) (*Space, error) {
+func (s *Service) displaced(name string) (*OpenSpace, error) {
 	if s.count < s.config.MaxSpaces {
 		return nil, nil
 	}
-	var largest map[*Space]bool
+	var largest map[*OpenSpace]bool
 	for _, members := range s.members {
 		if len(members) > len(largest) {
 			largest = members
 		}
 	}
 	own := 0
-	for _, family := range spaces.Families(name) {
+	for _, family := range spacename.Families(name) {
 		if members, is := s.members[family]; is {
 			own = len(members)
 			break

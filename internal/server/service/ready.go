@@ -18,7 +18,7 @@ func (s *Service) Ready(ctx context.Context) error {
 	errStore := errors.New("the store is unavailable, and nothing reserved is left")
 	failing := false
 	for _, space := range s.open.Range {
-		status := space.(*Space).source.Status()
+		status := space.(*OpenSpace).source.Status()
 		if status.HoldLeft > 0 {
 			return nil
 		}

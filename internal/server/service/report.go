@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/spaces"
+	"github.com/firnid/firn/internal/core/spacename"
 )
 
 // Usage is what this server has done with one space, or with all the members of
@@ -15,7 +15,7 @@ import (
 // Left and Err.
 type Usage struct {
 	firn.Status
-	Kind    spaces.Kind
+	Kind    firn.Kind
 	Ordered bool      // an ordered counter holds nothing, so its HoldLeft is 0
 	Open    int       // how many spaces it stands for that are open now
 	Ends    time.Time // a snowflake's
@@ -30,7 +30,7 @@ func (u Usage) plusCounts(s firn.Status) Usage {
 	return u
 }
 
-func (u Usage) plus(sp *Space) Usage {
+func (u Usage) plus(sp *OpenSpace) Usage {
 	s := sp.source.Status()
 	u = u.plusCounts(s)
 	if u.Open++; u.Open == 1 {
@@ -41,10 +41,10 @@ func (u Usage) plus(sp *Space) Usage {
 		u.Err = s.Err
 	}
 	switch d := sp.Definition; {
-	case !d.IsCounter():
-		u.Kind, u.Slots, u.Lead, u.Ends = spaces.Snowflake, s.Slots, s.Lead, d.Layout.End()
+	case d.Kind() == firn.KindSnowflake:
+		u.Kind, u.Slots, u.Lead, u.Ends = firn.KindSnowflake, s.Slots, s.Lead, d.Layout.End()
 	case d.Name == sp.label:
-		u.Kind = spaces.Counter
+		u.Kind = firn.KindCounter
 	}
 	u.Ordered = sp.Definition.Counter.Ordered
 	return u
@@ -64,8 +64,8 @@ func (s *Service) Usage(access *Access) []Usage {
 	s.mu.Unlock()
 	var all []Usage
 	for label, u := range byLabel {
-		if u.Space = label; spaces.IsFamily(label) {
-			u.Kind = spaces.Family
+		if u.Space = label; spacename.IsFamily(label) {
+			u.Kind = firn.KindFamily
 		}
 		if access.Allows(label) {
 			all = append(all, u)

@@ -49,7 +49,7 @@ type Service struct {
 	store  firn.Store
 	anyone Access
 
-	open        sync.Map // from a name to its *Space, once that is open
+	open        sync.Map // from a name to its *OpenSpace, once that is open
 	directory   *directory
 	memory      *semaphore.Weighted // in IDs, for large batches
 	batches     batchPools
@@ -57,7 +57,7 @@ type Service struct {
 	refusals    [kindCount]atomic.Uint64
 	probe       shared[struct{}]
 	inspections shared[spaces.Status]
-	openings    shared[*Space]
+	openings    shared[*OpenSpace]
 	draining    atomic.Bool
 
 	ctx  context.Context // ends at Close
@@ -65,10 +65,10 @@ type Service struct {
 	work sync.WaitGroup
 
 	mu      sync.Mutex
-	count   int                        // of spaces that are open, or were found and are being opened
-	members map[string]map[*Space]bool // by family: those that are open
-	closing map[string]*Space          // by name: no longer in open, and not yet in retired
-	retired map[string]Usage           // by label: the counts of spaces that were closed
+	count   int                            // of spaces that are open, or were found and are being opened
+	members map[string]map[*OpenSpace]bool // by family: those that are open
+	closing map[string]*OpenSpace          // by name: no longer in open, and not yet in retired
+	retired map[string]Usage               // by label: the counts of spaces that were closed
 }
 
 // New returns a service over store. It opens each space at its first use.
@@ -79,7 +79,7 @@ func New(store firn.Store, config Config) *Service {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{
 		config: config, store: store, directory: newDirectory(store), memory: semaphore.NewWeighted(batchMemory),
-		members: map[string]map[*Space]bool{}, closing: map[string]*Space{}, retired: map[string]Usage{},
+		members: map[string]map[*OpenSpace]bool{}, closing: map[string]*OpenSpace{}, retired: map[string]Usage{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.work.Go(s.closeIdleSpaces)
@@ -114,9 +114,9 @@ func (s *Service) Close() error {
 	s.mu.Unlock()
 	s.work.Wait()
 	// Slots first: they are scarce, and thousands of counters may outlast a supervisor's patience.
-	var snowflakes, counters []*Space
+	var snowflakes, counters []*OpenSpace
 	for _, space := range s.spaces() {
-		if space.Definition.IsCounter() {
+		if space.Definition.Kind() == firn.KindCounter {
 			counters = append(counters, space)
 		} else {
 			snowflakes = append(snowflakes, space)
@@ -126,9 +126,9 @@ func (s *Service) Close() error {
 }
 
 // spaces returns the open spaces, in no order.
-func (s *Service) spaces() (open []*Space) {
+func (s *Service) spaces() (open []*OpenSpace) {
 	for _, space := range s.open.Range {
-		open = append(open, space.(*Space))
+		open = append(open, space.(*OpenSpace))
 	}
 	return open
 }

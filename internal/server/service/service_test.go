@@ -42,14 +42,14 @@ func (r *rig) tryOpen(name string) error {
 	return err
 }
 
-func (r *rig) space(name string) *Space {
+func (r *rig) space(name string) *OpenSpace {
 	r.Helper()
 	space, err := r.Space(r.Context(), &r.anyone, name)
 	testkit.Check(r, err)
 	return space
 }
 
-func (r *rig) wantNext(space *Space, want firn.ID) {
+func (r *rig) wantNext(space *OpenSpace, want firn.ID) {
 	r.Helper()
 	if id, err := space.Next(r.Context()); id != want || err != nil {
 		r.Errorf("Next = %d, %v; want %d", id, err, want)

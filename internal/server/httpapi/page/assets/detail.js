@@ -13,8 +13,8 @@ const rank = (slot) => Object.keys(states).indexOf(slot.state);
 
 // detail takes a listed space, and the answer about it from /v1/status/SPACE.
 export function detail({ name, usage }, { value: status, error }) {
-  const faults = new Set([status?.remedy ?? usage?.error, error].filter(Boolean));
-  return [el("h2", {}, name), ...[...faults].map(alert), ...(!status ? [] : status.kind === "snowflake" ? snowflake(status, usage) : counter(status))];
+  const faults = new Set([status?.error ?? status?.remedy ?? usage?.error, error].filter(Boolean));
+  return [el("h2", {}, name), ...[...faults].map(alert), ...(!status || status.error ? [] : status.kind === "snowflake" ? snowflake(status, usage) : counter(status))];
 }
 
 function counter(status) {

@@ -6,7 +6,7 @@ import { roughly, secondsUntil, span, year } from "./words.js";
 
 export function row(space, selected, now) {
   const { name, stored, usage } = space;
-  const fault = stored?.rewound ? "needs raising" : usage?.error && "cannot reserve";
+  const fault = stored?.error ? "cannot be used" : stored?.rewound ? "needs raising" : usage?.error && "cannot reserve";
   return el(
     "tr",
     { "data-space": name, class: selected ? "selected" : "" },
@@ -21,6 +21,7 @@ const warning = (text) => el("strong", { class: "warning" }, text);
 
 function kind({ stored, usage }) {
   if (!stored) return usage.kind;
+  if (stored.error) return stored.kind;
   if (stored.kind === "snowflake") return stored.layout === stored.spec ? "own layout" : `layout ${stored.layout}`;
   return `${stored.ordered ? "ordered " : ""}${stored.shuffled ? "shuffled " : ""}${stored.kind === "family" ? "family of counters" : "counter"}`;
 }
@@ -52,7 +53,7 @@ function reserve({ stored, usage }) {
 }
 
 function end({ name, stored }, now) {
-  if (!stored) return ["–"];
+  if (!stored || stored.error) return ["–"];
   if (stored.kind === "snowflake") {
     const [date] = stored.ends.split("T");
     const left = secondsUntil(stored.ends, now);
