@@ -1,0 +1,1 @@
+firn create orders
