@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func (p *process) tryBackfill(times ...time.Time) ([]firn.ID, error) {
-	b, err := firn.NewBackfill(must(firn.Lookup(p.Context(), p, "orders")))
+	b, err := firn.NewBackfill(testkit.Must(firn.Lookup(p.Context(), p, "orders")))
 	for _, t := range times {
 		if err == nil {
 			err = b.Add(t)
@@ -27,7 +29,7 @@ func (p *process) tryBackfill(times ...time.Time) ([]firn.ID, error) {
 // backfill checks that each ID carries its row's time.
 func (p *process) backfill(times ...time.Time) []firn.ID {
 	p.Helper()
-	ids, l := must(p.tryBackfill(times...)), p.inspect("orders").Layout
+	ids, l := testkit.Must(p.tryBackfill(times...)), p.inspect("orders").Layout
 	for i, t := range times {
 		if late := t.Sub(l.Time(ids[i])); late < 0 || late >= l.Tick() || ids[i] <= 0 {
 			p.Fatalf("row %d at %v got %d, which carries %v", i, t, ids[i], l.Time(ids[i]))
@@ -37,7 +39,7 @@ func (p *process) backfill(times ...time.Time) []firn.ID {
 }
 
 func (w *world) createSnowflake(spec string, workers firn.Workers) {
-	check(firn.CreateSnowflake(w.Context(), w.store.Load(), "orders", firn.SnowflakeSpec{Layout: firn.MustParseLayout(spec), Workers: workers}))
+	testkit.Check(w, firn.CreateSnowflake(w.Context(), w.store.Load(), "orders", firn.SnowflakeSpec{Layout: firn.MustParseLayout(spec), Workers: workers}))
 }
 
 func TestTwoImportersOfOneSecondDuringLiveTraffic(t *testing.T) {
@@ -141,7 +143,7 @@ func TestRefusedBackfillsReserveNothing(t *testing.T) {
 		w.createSnowflake("js53", firn.Workers{})
 		yesterday := today.AddDate(0, 0, -1)
 		w.process().backfill(slices.Repeat([]time.Time{yesterday}, 1025)...)
-		check(firn.Raise(w.Context(), w.process(), "orders", 1<<12))
+		testkit.Check(w, firn.Raise(w.Context(), w.process(), "orders", 1<<12))
 
 		p := w.process()
 		wantError(w, errOf(p.tryBackfill(yesterday, today.Add(time.Millisecond))), "in the future")
@@ -179,10 +181,10 @@ func TestBackfillSpendsNothingOnALostReply(t *testing.T) {
 		w.createSnowflake("js53", firn.WorkerRange(1, 1))
 		var batches [][]firn.ID
 		backfill := func(daysAgo int, between func()) {
-			p, b := w.process(), must(firn.NewBackfill(w.inspect("orders")))
+			p, b := w.process(), testkit.Must(firn.NewBackfill(w.inspect("orders")))
 			p.loseReplies.Store(1)
 			for range 1024 {
-				check(b.Add(today.AddDate(0, 0, -daysAgo)))
+				testkit.Check(w, b.Add(today.AddDate(0, 0, -daysAgo)))
 			}
 			ids, err := b.Reserve(w.Context(), interrupted{p, between})
 			if err != nil {
@@ -199,4 +201,51 @@ func TestBackfillSpendsNothingOnALostReply(t *testing.T) {
 		backfill(7, func() { time.Sleep(3 * time.Second) }) // the generator renews
 		wantDistinct(w, batches...)
 	})
+}
+
+func TestBackfillGoesOnAfterAnOutage(t *testing.T) {
+	inWorld(t, func(w *world) {
+		p, opts := w.process(), layout("js53")
+		// The rows need every slot, so a second try that spent others would not fit.
+		testkit.Check(w, firn.CreateSnowflake(w.Context(), p, "old", firn.SnowflakeSpec{Layout: opts.Layout}))
+		rows, n := testkit.Must(firn.NewBackfill(w.inspect("old"))), int(4*opts.Layout.PerTick())
+		for range n {
+			testkit.Check(w, rows.Add(today.Add(-time.Hour)))
+		}
+		p.cut.Store(true)
+		wantIs(w, errOf(rows.Reserve(w.Context(), p)), firn.ErrUnavailable)
+		p.cut.Store(false)
+		p.loseReplies.Store(100)
+		wantIs(w, errOf(rows.Reserve(w.Context(), p)), firn.ErrUnavailable)
+		p.loseReplies.Store(0)
+		ids := testkit.Must(rows.Reserve(w.Context(), p))
+		wantEqual(w, "IDs", len(ids), n)
+		wantDistinct(w, ids)
+	})
+}
+
+func TestBackfillCheckedAfterEachRow(t *testing.T) {
+	store, layout := firntest.NewStore(), firn.MustParseLayout("js53")
+	space := firn.Space{Name: "old", Layout: layout, Workers: firn.WorkerRange(1, 2)}
+	at := layout.Epoch().Add(time.Hour)
+	rows, err := firn.NewBackfill(space)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2*layout.PerTick() - 1 {
+		err = errors.Join(err, rows.Add(at), rows.Check())
+	}
+	err = errors.Join(err, rows.Add(at), firn.CreateSnowflake(t.Context(), store, space.Name, firn.SnowflakeSpec{Layout: layout, Workers: space.Workers}))
+	ids, reserveErr := rows.Reserve(t.Context(), store)
+	distinct := map[firn.ID]bool{}
+	for _, id := range ids {
+		distinct[id] = true
+		err = errors.Join(err, rows.Add(layout.Time(id)))
+	}
+	if err = errors.Join(err, reserveErr, rows.Add(at)); err != nil || int64(len(distinct)) != 2*layout.PerTick() {
+		t.Fatalf("got %d distinct IDs and %v", len(distinct), err)
+	}
+	if err := rows.Check(); !errors.Is(err, firn.ErrExhausted) {
+		t.Errorf("one row too many gave %v", err)
+	}
 }

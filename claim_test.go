@@ -11,6 +11,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestIdenticalOpenersAtOnce(t *testing.T) {
@@ -18,7 +19,7 @@ func TestIdenticalOpenersAtOnce(t *testing.T) {
 	var wg sync.WaitGroup
 	for i := range batches {
 		wg.Go(func() {
-			gen := must(firn.Open(t.Context(), store, "orders", firn.Options{Seed: 7}))
+			gen := testkit.Must(firn.Open(t.Context(), store, "orders", firn.Options{Seed: 7}))
 			t.Cleanup(func() { gen.Close() })
 			batches[i] = draw(t, gen, 3000)
 		})
@@ -34,7 +35,7 @@ func TestRestartsGiveRisingIDsAndFewRecords(t *testing.T) {
 			for i := range 2000 {
 				gen := w.process().open(layout(spec))
 				batches = append(batches, draw(w, gen, 1+i%5))
-				check(gen.Close())
+				testkit.Check(w, gen.Close())
 				time.Sleep(time.Duration(i%3) * 10 * time.Millisecond)
 			}
 			wantRising(w, batches...)
@@ -77,7 +78,7 @@ func TestRestartsAtFullLoadDoNotAddUpLeads(t *testing.T) {
 					w.Fatalf("lead = %v", lead)
 				}
 			}
-			check(gen.Close())
+			testkit.Check(w, gen.Close())
 		}
 	})
 }
@@ -88,7 +89,7 @@ func TestMarkOverADayAheadIsRefused(t *testing.T) {
 		wrong.step(48 * time.Hour)
 		gen := wrong.open(pinned(7))
 		draw(w, gen, 1)
-		check(gen.Close())
+		testkit.Check(w, gen.Close())
 		wantError(w, errOf(w.process().tryOpen(w.Context(), pinned(7))), "slot 7", "2027-01-04", "over a day ahead")
 		wantEqual(w, "waited", time.Since(today), 0)
 		wantEqual(w, "time on another slot", gen.Layout().Time(draw(w, w.process().open(firn.Options{}), 1)[0]), today)
@@ -251,7 +252,7 @@ func TestReplacementSlotKeepsIDsRising(t *testing.T) {
 func TestLostRepliesAreWrittenAgain(t *testing.T) {
 	inWorld(t, func(w *world) {
 		p := w.process()
-		check(firn.CreateSnowflake(w.Context(), p, "orders", firn.SnowflakeSpec{}))
+		testkit.Check(w, firn.CreateSnowflake(w.Context(), p, "orders", firn.SnowflakeSpec{}))
 		p.loseReplies.Store(2)
 		gen := p.open(pinned(1))
 		wantEqual(w, "writes", p.writes.Load(), 1+3)
@@ -260,7 +261,7 @@ func TestLostRepliesAreWrittenAgain(t *testing.T) {
 		time.Sleep(11 * time.Second)
 		wantError(w, errOf(gen.Next(w.Context())), "reply was lost")
 		p.loseReplies.Store(1)
-		check(gen.Close())
+		testkit.Check(w, gen.Close())
 		wantEqual(w, "held", held(w), 0)
 	})
 }
@@ -353,7 +354,7 @@ func TestRenewalsLeaveABusyStoreRoom(t *testing.T) {
 			if i == 200 {
 				start = time.Now()
 			}
-			gen := must(firn.Open(w.Context(), store, fmt.Sprint(i), firn.Options{MaxHold: 10 * time.Second, Logger: p.logger()}))
+			gen := testkit.Must(firn.Open(w.Context(), store, fmt.Sprint(i), firn.Options{MaxHold: 10 * time.Second, Logger: p.logger()}))
 			defer gen.Close()
 		}
 		// Renewing every second, each of the two writes would queue for over a second.

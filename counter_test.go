@@ -13,10 +13,11 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func (w *world) create(name string, spec firn.CounterSpec) {
-	check(firn.CreateCounter(w.Context(), w.store.Load(), name, spec))
+	testkit.Check(w, firn.CreateCounter(w.Context(), w.store.Load(), name, spec))
 }
 
 func (p *process) tryCounter(name string) (*firn.Counter, error) {
@@ -27,13 +28,13 @@ func (p *process) tryCounter(name string) (*firn.Counter, error) {
 	return c, err
 }
 
-func (p *process) counter(name string) *firn.Counter { return must(p.tryCounter(name)) }
+func (p *process) counter(name string) *firn.Counter { return testkit.Must(p.tryCounter(name)) }
 
 // wantNext checks the numbers that single calls of Next give.
 func wantNext(t testing.TB, c *firn.Counter, want ...firn.ID) {
 	t.Helper()
 	for _, id := range want {
-		wantEqual(t, "next", must(c.Next(t.Context())), id)
+		wantEqual(t, "next", testkit.Must(c.Next(t.Context())), id)
 	}
 }
 
@@ -46,14 +47,14 @@ func count(from, to firn.ID) (ids []firn.ID) {
 
 func TestCounterUnderConcurrentCallersIsDense(t *testing.T) {
 	store := firntest.NewStore()
-	check(firn.CreateCounter(t.Context(), store, "c", firn.CounterSpec{}))
-	c := must(firn.OpenCounter(t.Context(), store, "c", firn.CounterOptions{}))
+	testkit.Check(t, firn.CreateCounter(t.Context(), store, "c", firn.CounterSpec{}))
+	c := testkit.Must(firn.OpenCounter(t.Context(), store, "c", firn.CounterOptions{}))
 	hammer(t, c)
 	wantNext(t, c, firn.ID(c.Status().Issued+1))
-	if n := testing.AllocsPerRun(10_000, func() { must(c.Next(t.Context())) }); n != 0 {
+	if n := testing.AllocsPerRun(10_000, func() { testkit.Must(c.Next(t.Context())) }); n != 0 {
 		t.Errorf("%v allocations per number", n)
 	}
-	check(c.Close())
+	testkit.Check(t, c.Close())
 }
 
 func TestCloseGivesBackWhatIsUnused(t *testing.T) {
@@ -62,7 +63,7 @@ func TestCloseGivesBackWhatIsUnused(t *testing.T) {
 			w.create("c", spec)
 			c := w.process().counter("c")
 			wantNext(w, c, count(1, 27)...)
-			check(c.Close())
+			testkit.Check(w, c.Close())
 			wantIs(w, errOf(c.Next(w.Context())), firn.ErrClosed)
 
 			c = w.process().counter("c")
@@ -70,7 +71,7 @@ func TestCloseGivesBackWhatIsUnused(t *testing.T) {
 				w.Error("10,000 numbers in one call are not 28 to 10,027")
 			}
 			synctest.Wait()
-			check(c.Close())
+			testkit.Check(w, c.Close())
 			wantEqual(w, "next in the store", w.inspect("c").Next, 10_028)
 		})
 	}
@@ -84,9 +85,9 @@ func TestCloseGivesBackOnlyItsLatestSeries(t *testing.T) {
 		wantNext(w, b, 101)
 		synctest.Wait()
 		reserved := w.inspect("c").Next
-		check(b.Close())
+		testkit.Check(w, b.Close())
 		wantEqual(w, "next after B closed", w.inspect("c").Next, reserved)
-		check(a.Close())
+		testkit.Check(w, a.Close())
 		wantEqual(w, "next after A closed", w.inspect("c").Next, 201)
 	})
 }
@@ -95,9 +96,9 @@ func TestCloseCannotUndoARaise(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.create("c", firn.CounterSpec{})
 		c := w.process().counter("c")
-		check(firn.Raise(w.Context(), w.process(), "c", 50)) // below the mark
+		testkit.Check(w, firn.Raise(w.Context(), w.process(), "c", 50)) // below the mark
 		wantNext(w, c, 1)
-		check(c.Close())
+		testkit.Check(w, c.Close())
 		wantNext(w, w.process().counter("c"), 101)
 	})
 }
@@ -112,7 +113,7 @@ func TestStartIncrementAndMax(t *testing.T) {
 			wantIs(w, errOf(c.Reserve(w.Context(), math.MaxInt64)), firn.ErrExhausted)
 			wantError(w, errOf(c.Reserve(w.Context(), 0)), "1 or more")
 			wantEqual(w, "left", w.inspect("even").Left, 4)
-			block := must(c.Reserve(w.Context(), 3))
+			block := testkit.Must(c.Reserve(w.Context(), 3))
 			wantEqual(w, "block", fmt.Sprint(block, block.Last()), "{4 2 3} 8")
 			wantNext(w, c, 10)
 			wantIs(w, errOf(c.Next(w.Context())), firn.ErrExhausted)
@@ -120,7 +121,7 @@ func TestStartIncrementAndMax(t *testing.T) {
 
 			w.create("all", firn.CounterSpec{Max: math.MaxInt64, Ordered: ordered})
 			c = w.process().counter("all")
-			wantEqual(w, "last", must(c.Reserve(w.Context(), math.MaxInt64-1)).Last(), math.MaxInt64-1)
+			wantEqual(w, "last", testkit.Must(c.Reserve(w.Context(), math.MaxInt64-1)).Last(), math.MaxInt64-1)
 			wantNext(w, c, math.MaxInt64)
 			wantIs(w, errOf(c.Next(w.Context())), firn.ErrExhausted)
 		})
@@ -132,7 +133,7 @@ func TestNumbersGivenBackAreFoundBeforeRefusing(t *testing.T) {
 		w.create("c", firn.CounterSpec{Max: 100_000})
 		a, b := w.process().counter("c"), w.process().counter("c")
 		wantIs(w, a.Fill(w.Context(), make([]firn.ID, 100_000)), firn.ErrExhausted)
-		check(b.Close())
+		testkit.Check(w, b.Close())
 		wantEqual(w, "last", draw(w, a, 100_000)[99_999], 100_000)
 	})
 }
@@ -149,13 +150,13 @@ func TestBadCounters(t *testing.T) {
 		wantIs(w, errOf(p.tryCounter("c")), firn.ErrNotFound)
 		wantEqual(w, "writes", p.writes.Load(), 0)
 
-		check(create("orders", firn.CounterSpec{}))
-		check(create("orders", firn.CounterSpec{Start: 1, Max: firn.DefaultCounterMax}))
+		testkit.Check(w, create("orders", firn.CounterSpec{}))
+		testkit.Check(w, create("orders", firn.CounterSpec{Start: 1, Max: firn.DefaultCounterMax}))
 		wantError(w, create("orders", firn.CounterSpec{Start: 5}), "start 1", "not start 5")
 		wantError(w, errOf(p.tryOpen(w.Context(), firn.Options{})), "is a counter")
 		wantError(w, firn.Raise(w.Context(), p, "orders", 1e15), "max")
 		wantError(w, firn.RaiseBy(w.Context(), p, "orders", 0), "use 1 to")
-		check(firn.CreateSnowflake(w.Context(), p, "s", firn.SnowflakeSpec{}))
+		testkit.Check(w, firn.CreateSnowflake(w.Context(), p, "s", firn.SnowflakeSpec{}))
 		wantError(w, errOf(p.tryCounter("s")), "is a snowflake")
 		wantError(w, create("s", firn.CounterSpec{}), "is a snowflake")
 		wantError(w, firn.RaiseBy(w.Context(), p, "s", 5), "is a snowflake")
@@ -173,7 +174,7 @@ func TestFamilies(t *testing.T) {
 		wantNext(w, p.counter("order:20270103"), 110)
 		wantNext(w, p.counter("order:us:1"), 10)
 		wantNext(w, p.counter("order:eu:1"), 500)
-		check(firn.Raise(w.Context(), p, "order:new", 70))
+		testkit.Check(w, firn.Raise(w.Context(), p, "order:new", 70))
 		wantNext(w, p.counter("order:new"), 71)
 		for _, name := range []string{"order", "order:", "orders:1", "Order:1"} {
 			wantIs(w, errOf(p.tryCounter(name)), firn.ErrNotFound)
@@ -182,7 +183,7 @@ func TestFamilies(t *testing.T) {
 		wantEqual(w, "family", w.inspect("order:*").Family, true)
 
 		w.create("secret:*", firn.CounterSpec{Shuffled: true})
-		if must(p.counter("secret:a").Next(w.Context())) == must(p.counter("secret:b").Next(w.Context())) {
+		if testkit.Must(p.counter("secret:a").Next(w.Context())) == testkit.Must(p.counter("secret:b").Next(w.Context())) {
 			w.Error("two members share a key")
 		}
 	})
@@ -193,8 +194,8 @@ func TestReserveKeepsNumbersRising(t *testing.T) {
 		w.create("c", firn.CounterSpec{})
 		a := w.process().counter("c")
 		w.process().counter("c") // takes 101 to 200
-		wantEqual(w, "from the front", must(a.Reserve(w.Context(), 20)), firn.Block{First: 1, Increment: 1, Count: 20})
-		wantEqual(w, "past the stock", must(a.Reserve(w.Context(), 90)).First, 201)
+		wantEqual(w, "from the front", testkit.Must(a.Reserve(w.Context(), 20)), firn.Block{First: 1, Increment: 1, Count: 20})
+		wantEqual(w, "past the stock", testkit.Must(a.Reserve(w.Context(), 90)).First, 201)
 		wantNext(w, a, 291)
 	})
 }
@@ -205,10 +206,10 @@ func TestShuffled(t *testing.T) {
 		var ids []firn.ID
 		for len(ids) < 9000 {
 			c, batch := w.process().counter("c"), make([]firn.ID, 899)
-			check(c.Fill(w.Context(), batch))
-			ids = append(append(ids, batch...), must(c.Next(w.Context())))
+			testkit.Check(w, c.Fill(w.Context(), batch))
+			ids = append(append(ids, batch...), testkit.Must(c.Next(w.Context())))
 			wantError(w, errOf(c.Reserve(w.Context(), 2)), "shuffled")
-			check(c.Close())
+			testkit.Check(w, c.Close())
 		}
 		rises := 0
 		for i := range ids[1:] {
@@ -220,7 +221,7 @@ func TestShuffled(t *testing.T) {
 			w.Errorf("not each number once in random order: %d rises", rises)
 		}
 		wantError(w, firn.Raise(w.Context(), w.process(), "c", 5), "shuffled")
-		_, key, _ := strings.Cut(string(must(w.process().Get(w.Context(), "space/c"))), `"key":"`)
+		_, key, _ := strings.Cut(string(testkit.Must(w.process().Get(w.Context(), "space/c"))), `"key":"`)
 		if report := fmt.Sprintf("%#v %+v", w.inspect("c"), w.process().counter("c")); strings.Contains(report, key[:32]) {
 			w.Errorf("the key shows in %s", report)
 		}
@@ -303,7 +304,7 @@ func TestOrderedCallersShareWrites(t *testing.T) {
 		for range 64 {
 			wg.Go(func() {
 				for range 50 {
-					must(a.Next(w.Context()))
+					testkit.Must(a.Next(w.Context()))
 				}
 			})
 		}
@@ -335,7 +336,7 @@ func TestRestoredCounterRefusesUntilRaised(t *testing.T) {
 				p := w.process()
 				c := p.counter("c")
 				draw(w, c, 11)
-				check(c.Close())
+				testkit.Check(w, c.Close())
 				restore := w.backup()
 				c = p.counter("c")
 				wantNext(w, c, count(12, 337)...)
@@ -350,11 +351,11 @@ func TestRestoredCounterRefusesUntilRaised(t *testing.T) {
 				wantIs(w, errOf(w.process().tryCounter("c")), firn.ErrRewound)
 				wantEqual(w, "rewound", w.inspect("c").Rewound, true)
 				if strings.HasPrefix(how, "closing") {
-					check(firn.Raise(w.Context(), p, "c", 337))
+					testkit.Check(w, firn.Raise(w.Context(), p, "c", 337))
 					c = p.counter("c")
 				} else {
 					wantIs(w, errOf(c.Next(w.Context())), firn.ErrRewound)
-					check(firn.Raise(w.Context(), p, "c", 337))
+					testkit.Check(w, firn.Raise(w.Context(), p, "c", 337))
 				}
 				wantNext(w, c, 338)
 			})
@@ -371,7 +372,7 @@ func TestLostStoreDoesNotRestartACounter(t *testing.T) {
 		wipe()
 		wantIs(w, errOf(w.process().tryCounter("c")), firn.ErrNotFound)
 		wantIs(w, errOf(c.Next(w.Context())), firn.ErrRewound)
-		check(firn.RaiseBy(w.Context(), w.process(), "c", 100))
+		testkit.Check(w, firn.RaiseBy(w.Context(), w.process(), "c", 100))
 		wantNext(w, c, 106)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 var forms = []firn.Form{firn.Decimal, firn.Base32, firn.Base62, firn.Hex}
@@ -57,10 +58,10 @@ func TestFormsRoundTripAndSort(t *testing.T) {
 		ids = append(ids, firn.ID(random.Int64()>>random.IntN(63)))
 	}
 	for _, form := range forms {
-		wantEqual(t, "form by name", must(firn.ParseForm(strings.ToUpper(form.String()))), form)
+		wantEqual(t, "form by name", testkit.Must(firn.ParseForm(strings.ToUpper(form.String()))), form)
 		for i, id := range ids {
 			text := form.Format(id)
-			if text != spell(form, id) || must(form.Parse(text)) != id {
+			if text != spell(form, id) || testkit.Must(form.Parse(text)) != id {
 				t.Fatalf("%v of %d is %s, want %s", form, id, text, spell(form, id))
 			}
 			if other := ids[max(i-1, 0)]; form != firn.Decimal && cmp.Compare(text, form.Format(other)) != cmp.Compare(id, other) {
@@ -71,8 +72,8 @@ func TestFormsRoundTripAndSort(t *testing.T) {
 }
 
 func TestParsingForms(t *testing.T) {
-	wantEqual(t, "Crockford's leniency", must(firn.Base32.Parse("oooo-OOOO-0iIlL")), must(firn.Base32.Parse("0000000001111")))
-	wantEqual(t, "upper-case hex", must(firn.Hex.Parse("00000000000000FF")), 255)
+	wantEqual(t, "Crockford's leniency", testkit.Must(firn.Base32.Parse("oooo-OOOO-0iIlL")), testkit.Must(firn.Base32.Parse("0000000001111")))
+	wantEqual(t, "upper-case hex", testkit.Must(firn.Hex.Parse("00000000000000FF")), 255)
 	for _, c := range []struct {
 		form        firn.Form
 		text, cause string
@@ -139,10 +140,10 @@ func TestTextAllocatesNothing(t *testing.T) {
 	buf := make([]byte, 0, 21)
 	allocations := testing.AllocsPerRun(10, func() {
 		for _, form := range forms {
-			must(form.Parse(string(form.Append(buf, math.MaxInt64))))
+			testkit.Must(form.Parse(string(form.Append(buf, math.MaxInt64))))
 		}
 		var id firn.ID
-		check(id.UnmarshalJSON(must(firn.ID(math.MaxInt64).AppendJSON(buf))))
+		testkit.Check(t, id.UnmarshalJSON(testkit.Must(firn.ID(math.MaxInt64).AppendJSON(buf))))
 	})
 	wantEqual(t, "allocations", allocations, 0)
 }

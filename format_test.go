@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // testdata/format1.json is a store as format 1 wrote it on 2026-12-01. Every
@@ -16,13 +17,13 @@ import (
 // new file.
 func TestFormat1Opens(t *testing.T) {
 	var records map[string]string
-	check(json.Unmarshal(must(os.ReadFile("testdata/format1.json")), &records))
+	testkit.Check(t, json.Unmarshal(testkit.Must(os.ReadFile("testdata/format1.json")), &records))
 	inWorld(t, func(w *world) {
 		p := w.process()
 		for key, value := range records {
-			check(p.CompareAndSwap(w.Context(), key, nil, []byte(value)))
+			testkit.Check(w, p.CompareAndSwap(w.Context(), key, nil, []byte(value)))
 		}
-		wantEqual(w, "spaces", len(must(firn.Spaces(w.Context(), p))), 8)
+		wantEqual(w, "spaces", len(testkit.Must(firn.Spaces(w.Context(), p))), 8)
 		wantEqual(w, "custom layout", w.inspect("custom").Layout.Spec(), "time=39,rack=3,sequence=8,worker=13,tick=10ms,epoch=2025-01-01")
 
 		then, orders := time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC), w.inspect("orders")

@@ -12,11 +12,12 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func openReal(t *testing.T, opts firn.Options) *firn.Generator {
-	gen := must(firn.Open(t.Context(), firntest.NewStore(), "orders", opts))
-	t.Cleanup(func() { check(gen.Close()) })
+	gen := testkit.Must(firn.Open(t.Context(), firntest.NewStore(), "orders", opts))
+	t.Cleanup(func() { testkit.Check(t, gen.Close()) })
 	return gen
 }
 
@@ -37,9 +38,9 @@ func hammer(t *testing.T, source nexter) {
 			for len(batches[i]) < 150_000 {
 				floor, ids := returned.Load(), make([]firn.ID, 1+i/3*6)
 				if len(ids) == 1 {
-					ids[0] = must(source.Next(t.Context()))
+					ids[0] = testkit.Must(source.Next(t.Context()))
 				} else {
-					check(source.Fill(t.Context(), ids))
+					testkit.Check(t, source.Fill(t.Context(), ids))
 				}
 				if int64(ids[0]) <= floor {
 					t.Errorf("got %d after %d had been returned", ids[0], floor)
@@ -71,7 +72,7 @@ func TestTrueTimeOnTheRealClock(t *testing.T) {
 			time.Sleep(time.Duration(i/10_000) * 100 * time.Microsecond)
 		}
 		before := time.Now()
-		got := gen.Layout().Time(must(gen.Next(t.Context())))
+		got := gen.Layout().Time(testkit.Must(gen.Next(t.Context())))
 		if after := time.Now(); got.Before(before.Truncate(time.Millisecond)) || got.After(after) {
 			t.Fatalf("an ID asked for from %v to %v carries %v", before, after, got)
 		}
@@ -80,7 +81,7 @@ func TestTrueTimeOnTheRealClock(t *testing.T) {
 
 func TestTrueTimeInABubbleWithoutNow(t *testing.T) {
 	inWorld(t, func(w *world) {
-		gen := must(firn.Open(w.Context(), firntest.NewStore(), "orders", firn.Options{}))
+		gen := testkit.Must(firn.Open(w.Context(), firntest.NewStore(), "orders", firn.Options{}))
 		defer gen.Close()
 		for range 200 {
 			wantEqual(w, "time", gen.Layout().Time(draw(w, gen, 2)[0]), time.Now().UTC())
@@ -92,7 +93,7 @@ func TestTrueTimeInABubbleWithoutNow(t *testing.T) {
 
 func TestNextAllocatesNothingPerID(t *testing.T) {
 	gen := openReal(t, firn.Options{})
-	if n := testing.AllocsPerRun(100_000, func() { must(gen.Next(t.Context())) }); n != 0 {
+	if n := testing.AllocsPerRun(100_000, func() { testkit.Must(gen.Next(t.Context())) }); n != 0 {
 		t.Errorf("%v allocations per ID", n)
 	}
 }
@@ -121,7 +122,7 @@ func TestIdleAndSuspended(t *testing.T) {
 			draw(w, gen, 2)
 			draw(w, gen, 2)
 			pause(8 * time.Hour)
-			wantEqual(w, "time", gen.Layout().Time(must(gen.Next(w.Context()))), p.now().UTC())
+			wantEqual(w, "time", gen.Layout().Time(testkit.Must(gen.Next(w.Context()))), p.now().UTC())
 		}
 		wantEqual(w, "clock steps", gen.Status().ClockSteps, 1)
 	})
@@ -183,7 +184,7 @@ func TestFrozenClockBoundsTheLead(t *testing.T) {
 	inWorld(t, func(w *world) {
 		opts := layout("js53")
 		opts.Now = func() time.Time { return today }
-		gen := must(firn.Open(w.Context(), w.process(), "orders", opts))
+		gen := testkit.Must(firn.Open(w.Context(), w.process(), "orders", opts))
 		defer gen.Close()
 		wantIs(w, gen.Fill(within(w, time.Minute), make([]firn.ID, 2<<20)), context.DeadlineExceeded)
 		wantEqual(w, "lead", gen.Status().Lead, time.Second)
@@ -263,7 +264,7 @@ func TestLowTrafficShardsEvenly(t *testing.T) {
 		gen := w.process().open(opts)
 		var counts [2][16]int // two callers take turns
 		for i := range 6400 {
-			counts[i%2][must(gen.Next(w.Context()))%16]++
+			counts[i%2][testkit.Must(gen.Next(w.Context()))%16]++
 			time.Sleep(100 * time.Millisecond)
 		}
 		for _, c := range counts {
@@ -281,7 +282,7 @@ func TestLayoutEnds(t *testing.T) {
 			var now atomic.Int64
 			now.Store(opts.Layout.End().UnixMilli() - 1)
 			opts.Now, opts.Logger, opts.MaxSlots = func() time.Time { return time.UnixMilli(now.Load()) }, p.logger(), 1
-			gen := must(firn.Open(w.Context(), p, "orders", opts))
+			gen := testkit.Must(firn.Open(w.Context(), p, "orders", opts))
 			defer gen.Close()
 			p.wantLog("within a year")
 			wantEqual(w, "time", gen.Layout().Time(draw(w, gen, 1)[0]), opts.Layout.End().Add(-opts.Layout.Tick()))
@@ -307,8 +308,8 @@ func TestClose(t *testing.T) {
 		waiting := make(chan error)
 		go func() { waiting <- gen.Fill(w.Context(), make([]firn.ID, 2<<20)) }()
 		synctest.Wait()
-		check(gen.Close())
-		check(gen.Close())
+		testkit.Check(w, gen.Close())
+		testkit.Check(w, gen.Close())
 		wantIs(w, <-waiting, firn.ErrClosed)
 		wantIs(w, errOf(gen.Next(w.Context())), firn.ErrClosed)
 		wantEqual(w, "held", held(w), 0)
@@ -328,7 +329,7 @@ func TestCloseWhileWideningGivesAllBack(t *testing.T) {
 		p.latency.Store(int64(20 * time.Millisecond))
 		gen := p.open(layout("snowflake,sequence=4"))
 		load(w, gen, 100, 50*time.Millisecond)
-		check(gen.Close())
+		testkit.Check(w, gen.Close())
 		if len(w.inspect("orders").Slots) < 4 || held(w) != 0 {
 			w.Errorf("slots = %+v", w.inspect("orders").Slots)
 		}

@@ -14,28 +14,29 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 const unsafeInJS firn.ID = 9007199254740993
 
 func TestJSONKeepsEveryDigit(t *testing.T) {
 	var loose map[string]any
-	check(json.Unmarshal(must(json.Marshal(map[string]firn.ID{"id": unsafeInJS})), &loose))
+	testkit.Check(t, json.Unmarshal(testkit.Must(json.Marshal(map[string]firn.ID{"id": unsafeInJS})), &loose))
 	var back struct{ ID firn.ID }
-	check(json.Unmarshal(must(json.Marshal(loose)), &back))
+	testkit.Check(t, json.Unmarshal(testkit.Must(json.Marshal(loose)), &back))
 	wantEqual(t, "ID", back.ID, unsafeInJS)
 
-	wantEqual(t, "ID53", string(must(json.Marshal(firn.ID53(firn.MaxID53)))), "9007199254740991")
+	wantEqual(t, "ID53", string(testkit.Must(json.Marshal(firn.ID53(firn.MaxID53)))), "9007199254740991")
 	wantError(t, errOf(json.Marshal(firn.ID53(firn.MaxID53+1))), "2^53-1")
 	wantError(t, errOf(json.Marshal(firn.ID(-1))), "negative")
-	wantEqual(t, "map key", string(must(json.Marshal(map[firn.ID53]int{5: 1}))), `{"5":1}`)
+	wantEqual(t, "map key", string(testkit.Must(json.Marshal(map[firn.ID53]int{5: 1}))), `{"5":1}`)
 }
 
 func TestReadingJSON(t *testing.T) {
 	for text, want := range map[string]int64{`123`: 123, `"123"`: 123, `"\u003123"`: 123, `null`: 7} {
 		wide, narrow := firn.ID(7), firn.ID53(7)
-		check(json.Unmarshal([]byte(text), &wide))
-		check(json.Unmarshal([]byte(text), &narrow))
+		testkit.Check(t, json.Unmarshal([]byte(text), &wide))
+		testkit.Check(t, json.Unmarshal([]byte(text), &narrow))
 		wantEqual(t, text, [2]int64{int64(wide), int64(narrow)}, [2]int64{want, want})
 	}
 	for text, cause := range map[string]string{
@@ -54,7 +55,7 @@ func TestReadingJSON(t *testing.T) {
 func TestSQL(t *testing.T) {
 	for _, src := range []any{int64(42), uint64(42), "42", []byte("42"), 42.0} {
 		var id firn.ID53
-		check(id.Scan(src))
+		testkit.Check(t, id.Scan(src))
 		wantEqual(t, fmt.Sprintf("from %T", src), id, 42)
 	}
 	for cause, src := range map[string]any{
@@ -63,15 +64,15 @@ func TestSQL(t *testing.T) {
 	} {
 		wantError(t, new(firn.ID).Scan(src), cause)
 	}
-	wantEqual(t, "Value", must(unsafeInJS.Value()).(int64), int64(unsafeInJS))
+	wantEqual(t, "Value", testkit.Must(unsafeInJS.Value()).(int64), int64(unsafeInJS))
 	wantError(t, errOf(firn.ID53(unsafeInJS).Value()), "2^53-1")
 }
 
 func TestBinary(t *testing.T) {
-	data := must(unsafeInJS.MarshalBinary())
+	data := testkit.Must(unsafeInJS.MarshalBinary())
 	wantEqual(t, "bytes", string(data), "\x00\x20\x00\x00\x00\x00\x00\x01")
 	var id firn.ID
-	check(id.UnmarshalBinary(data))
+	testkit.Check(t, id.UnmarshalBinary(data))
 	wantEqual(t, "ID", id, unsafeInJS)
 	wantError(t, id.UnmarshalBinary(data[1:]), "8 bytes")
 	wantError(t, id.UnmarshalBinary(bytes.Repeat([]byte{0xff}, 8)), "negative")
@@ -102,9 +103,9 @@ func TestJS53SurvivesNode(t *testing.T) {
 		sent.Narrow = append(sent.Narrow, firn.ID53(id))
 	}
 	node := exec.CommandContext(t.Context(), "node", "-p", `JSON.stringify(JSON.parse(require("fs").readFileSync(0, "utf8")))`)
-	node.Stdin = bytes.NewReader(must(json.Marshal(sent)))
+	node.Stdin = bytes.NewReader(testkit.Must(json.Marshal(sent)))
 	var got message
-	check(json.Unmarshal(must(node.Output()), &got))
+	testkit.Check(t, json.Unmarshal(testkit.Must(node.Output()), &got))
 	if !slices.Equal(got.Narrow, sent.Narrow) || got.Wide != sent.Wide {
 		t.Error("IDs changed on their way through node")
 	}

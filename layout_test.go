@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestPresetsAndPublishedIDs(t *testing.T) {
@@ -21,7 +22,7 @@ func TestPresetsAndPublishedIDs(t *testing.T) {
 			Fields map[string]int64
 		} `json:"published_ids"`
 	}
-	check(json.Unmarshal(must(os.ReadFile("testdata/layouts.json")), &frozen))
+	testkit.Check(t, json.Unmarshal(testkit.Must(os.ReadFile("testdata/layouts.json")), &frozen))
 	wantEqual(t, "number of presets", len(firn.Presets()), len(frozen.Presets))
 	for name, spec := range frozen.Presets {
 		wantEqual(t, name, firn.MustParseLayout(name), firn.MustParseLayout(spec))
@@ -30,14 +31,14 @@ func TestPresetsAndPublishedIDs(t *testing.T) {
 	wantEqual(t, "number of published IDs", len(frozen.Published), 5)
 	for _, p := range frozen.Published {
 		l := firn.MustParseLayout(p.Layout)
-		parts := must(l.Split(p.ID))
+		parts := testkit.Must(l.Split(p.ID))
 		wantEqual(t, p.Layout+" time", parts.Time, p.Time)
 		wantEqual(t, p.Layout+" fields", len(parts.Fields), len(p.Fields))
 		for name, want := range p.Fields {
 			got, _ := parts.Get(name)
 			wantEqual(t, p.Layout+" "+name, got, want)
 		}
-		wantEqual(t, p.Layout+" remade", must(l.Make(parts)), p.ID)
+		wantEqual(t, p.Layout+" remade", testkit.Must(l.Make(parts)), p.ID)
 	}
 }
 
@@ -136,8 +137,8 @@ func TestRandomLayoutsRoundTrip(t *testing.T) {
 		l := firn.MustParseLayout(fmt.Sprintf("time=%d,a=%d,sequence=%d,b=%d,tick=%dms,epoch=%d",
 			2+random.IntN(min(45, 62-above-sequence-below)), above, sequence, below, 1+random.IntN(2000), random.Int64N(1e12)+int64(random.IntN(2))*3e12-2e12))
 		id := firn.ID(random.Int64N(int64(l.Max()) / 2))
-		parts := must(l.Split(id))
-		wantEqual(t, l.String()+" remade", must(l.Make(parts)), id)
+		parts := testkit.Must(l.Split(id))
+		wantEqual(t, l.String()+" remade", testkit.Must(l.Make(parts)), id)
 		wantEqual(t, l.String()+" slot", l.Slot(id), parts.Fields[0].Value<<below|parts.Fields[2].Value)
 		if lo, hi, err := l.Bounds(parts.Time, parts.Time.Add(1)); err != nil || id < lo || id >= hi || l.Time(hi-1) != parts.Time {
 			t.Fatalf("%s: %d has bounds %d, %d, %v", l, id, lo, hi, err)
@@ -155,6 +156,6 @@ func FuzzParseLayout(f *testing.F) {
 			return
 		}
 		wantEqual(t, "reparsed", firn.MustParseLayout(l.Spec()), l)
-		wantEqual(t, "largest ID remade", must(l.Make(must(l.Split(l.Max())))), l.Max())
+		wantEqual(t, "largest ID remade", testkit.Must(l.Make(testkit.Must(l.Split(l.Max())))), l.Max())
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func randomNeeds(random *rand.Rand) (n firn.Needs) {
@@ -150,7 +151,7 @@ func TestFactsMatchTheIDs(t *testing.T) {
 		wantFirstAbove(f.SpreadsheetsUntil, 999999999999999)
 		wantEqual(t, spec+"'s digits", len(f.Digits), len(l.Max().String()))
 		for n, at := range f.Digits {
-			wantFirstAbove(at, firn.ID(must(strconv.ParseInt("0"+strings.Repeat("9", n), 10, 64))))
+			wantFirstAbove(at, firn.ID(testkit.Must(strconv.ParseInt("0"+strings.Repeat("9", n), 10, 64))))
 		}
 	}
 	f := firn.MustParseLayout("snowflake").Facts()
@@ -162,7 +163,7 @@ func TestFactsMatchTheIDs(t *testing.T) {
 func TestManualListsThePresets(t *testing.T) {
 	row := regexp.MustCompile("(?m)^\\| `(\\S+)` \\| (time \\d.*?) \\| (.*?) \\| (.*?) \\| (.*?) \\|")
 	var names []string
-	for _, cells := range row.FindAllStringSubmatch(string(must(os.ReadFile("docs/layouts.md"))), -1) {
+	for _, cells := range row.FindAllStringSubmatch(string(testkit.Must(os.ReadFile("docs/layouts.md"))), -1) {
 		l := firn.MustParseLayout(cells[1])
 		spec := strings.NewReplacer(", ", ",", " ", "=").Replace(cells[2]) + ",tick=" + strings.ReplaceAll(cells[3], " ", "")
 		shape, _, _ := strings.Cut(l.Spec(), ",epoch")

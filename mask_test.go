@@ -10,9 +10,10 @@ import (
 	"testing"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
-func maskKey() []byte { return must(hex.DecodeString("2b7e151628aed2a6abf7158809cf4f3c")) }
+func maskKey() []byte { return testkit.Must(hex.DecodeString("2b7e151628aed2a6abf7158809cf4f3c")) }
 
 // Users have published masked IDs, so these may never change. They come from a
 // separate program that follows the documented construction.
@@ -34,9 +35,9 @@ func TestFrozenMasks(t *testing.T) {
 		{36028797018963967, 9007199254740992, 13642452769059853},
 		{1, 1, 1},
 	} {
-		m := must(firn.NewMask(maskKey(), c.highest))
-		wantEqual(t, fmt.Sprint("mask of ", c), must(m.Mask(c.stored)), c.public)
-		wantEqual(t, fmt.Sprint("unmask of ", c), must(m.Unmask(c.public)), c.stored)
+		m := testkit.Must(firn.NewMask(maskKey(), c.highest))
+		wantEqual(t, fmt.Sprint("mask of ", c), testkit.Must(m.Mask(c.stored)), c.public)
+		wantEqual(t, fmt.Sprint("unmask of ", c), testkit.Must(m.Unmask(c.public)), c.stored)
 	}
 }
 
@@ -44,11 +45,11 @@ func TestMaskKeepsTheClassAndInverts(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 5))
 	class := func(id firn.ID) [3]bool { return [3]bool{id > 0, id >= 1e15, id > firn.MaxID53} }
 	for _, highest := range []firn.ID{1, 999, 1e15 - 1, 1e15, firn.MaxID53, firn.MaxID53 + 1, 1<<55 - 1, math.MaxInt64} {
-		m := must(firn.NewMask(maskKey(), highest))
+		m := testkit.Must(firn.NewMask(maskKey(), highest))
 		for range 2000 {
 			id := max(firn.ID(random.Int64N(int64(highest))+1)>>random.IntN(16), 1)
-			public := must(m.Mask(id))
-			if class(public) != class(id) || public > highest || must(m.Unmask(public)) != id {
+			public := testkit.Must(m.Mask(id))
+			if class(public) != class(id) || public > highest || testkit.Must(m.Unmask(public)) != id {
 				t.Fatalf("up to %d, the mask of %d is %d", highest, id, public)
 			}
 		}
@@ -60,10 +61,10 @@ func TestMaskKeepsTheClassAndInverts(t *testing.T) {
 }
 
 func TestMaskIsAPermutation(t *testing.T) {
-	m := must(firn.NewMask(maskKey(), 1000))
+	m := testkit.Must(firn.NewMask(maskKey(), 1000))
 	var public []firn.ID
 	for _, id := range count(1, 1000) {
-		public = append(public, must(m.Mask(id)))
+		public = append(public, testkit.Must(m.Mask(id)))
 	}
 	if slices.IsSorted(public) || !slices.Equal(slices.Sorted(slices.Values(public)), count(1, 1000)) {
 		t.Errorf("got %v, want 1 to 1000 out of order", public)
@@ -76,8 +77,8 @@ func TestMaskKeys(t *testing.T) {
 		[]byte("correct horse battery staple 123"),
 		[]byte(hex.EncodeToString(maskKey())),
 		bytes.Repeat(maskKey()[:8], 2),
-		must(hex.DecodeString("000102030405060708090a0b0c0d0e0f")),
-		must(hex.DecodeString("00112233445566778899aabbccddeeff")),
+		testkit.Must(hex.DecodeString("000102030405060708090a0b0c0d0e0f")),
+		testkit.Must(hex.DecodeString("00112233445566778899aabbccddeeff")),
 	} {
 		wantError(t, errOf(firn.NewMask(weak, 9)), "not random")
 	}
@@ -85,8 +86,8 @@ func TestMaskKeys(t *testing.T) {
 	wantError(t, errOf(firn.NewMask(maskKey(), 0)), "cannot be 0")
 	random, key := rand.NewChaCha8([32]byte{}), make([]byte, 16)
 	for range 20_000 {
-		must(random.Read(key))
-		must(firn.NewMask(key, 9))
+		testkit.Must(random.Read(key))
+		testkit.Must(firn.NewMask(key, 9))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // A version number would repeat here, and a swap from before the restore could then succeed.
@@ -14,8 +15,8 @@ func TestTheSameWriteAfterARestoreStoresOtherBytes(t *testing.T) {
 		w.create("c", firn.CounterSpec{})
 		p, restore := w.process(), w.backup()
 		raise := func() []byte {
-			check(firn.Raise(w.Context(), p, "c", 5))
-			return must(p.Get(w.Context(), "space/c"))
+			testkit.Check(w, firn.Raise(w.Context(), p, "c", 5))
+			return testkit.Must(p.Get(w.Context(), "space/c"))
 		}
 		first := raise()
 		restore()
@@ -30,7 +31,7 @@ func TestSinceIsWhenASlotWasFirstClaimed(t *testing.T) {
 		for range 2 {
 			gen := w.process().open(pinned(3))
 			time.Sleep(time.Minute)
-			check(gen.Close())
+			testkit.Check(w, gen.Close())
 			if since := w.inspect("orders").Slots[0].Since; !since.Equal(today) {
 				w.Errorf("since = %v, want %v", since, today)
 			}
@@ -46,12 +47,12 @@ func TestNextWaitsATickToUseALowerSlot(t *testing.T) {
 			opts := layout("time=30,worker=3,sequence=10,tick=1m,epoch=2025-01-01")
 			opts.Seed = seed + 1
 			gen := w.process().open(opts)
-			before := must(gen.Next(w.Context()))
+			before := testkit.Must(gen.Next(w.Context()))
 			thief := w.process()
 			thief.step(time.Hour)
 			thief.open(opts)
 			time.Sleep(3 * time.Second)
-			after := must(gen.Next(w.Context()))
+			after := testkit.Must(gen.Next(w.Context()))
 			wantRising(w, []firn.ID{before, after})
 			if gen.Layout().Slot(after) < gen.Layout().Slot(before) {
 				lower++

@@ -7,6 +7,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestBadOptionsLeaveNothingBehind(t *testing.T) {
@@ -30,21 +31,21 @@ func TestBadOptionsLeaveNothingBehind(t *testing.T) {
 	for _, name := range []string{"", "a/b", "-a", "a b", "é", "a*", strings.Repeat("a", 129)} {
 		wantError(t, errOf(firn.Open(t.Context(), store, name, firn.Options{})), "a name has")
 	}
-	wantEqual(t, "records", len(must(store.List(t.Context(), ""))), 0)
+	wantEqual(t, "records", len(testkit.Must(store.List(t.Context(), ""))), 0)
 }
 
 func TestAnotherDefinitionIsRefused(t *testing.T) {
 	inWorld(t, func(w *world) {
 		spec := firn.SnowflakeSpec{Layout: firn.MustParseLayout("js53"), Workers: firn.WorkerRange(1, 3)}
 		p := w.process()
-		check(firn.CreateSnowflake(w.Context(), p, "orders", spec))
-		check(firn.CreateSnowflake(w.Context(), p, "orders", spec))
+		testkit.Check(w, firn.CreateSnowflake(w.Context(), p, "orders", spec))
+		testkit.Check(w, firn.CreateSnowflake(w.Context(), p, "orders", spec))
 		wantEqual(w, "stored layout", p.open(firn.Options{}).Layout(), spec.Layout)
 		wantError(w, errOf(p.tryOpen(w.Context(), layout("snowflake"))), `space "orders"`, "js53, not snowflake")
 		wantError(w, errOf(p.tryOpen(w.Context(), layout("js53,epoch=2024-01-01"))), "epoch 2025-01-01T00:00:00Z, not 2024-01-01")
 		wantError(w, errOf(p.tryOpen(w.Context(), firn.Options{Workers: firn.WorkerRange(0, 3)})), "1-3, not 0-3")
 		wantIs(w, errOf(firn.Inspect(w.Context(), p, "Orders")), firn.ErrNotFound)
-		wantEqual(w, "spaces", len(must(firn.Spaces(w.Context(), p))), 1)
+		wantEqual(w, "spaces", len(testkit.Must(firn.Spaces(w.Context(), p))), 1)
 	})
 }
 
@@ -60,9 +61,9 @@ func TestDamagedAndNewerRecords(t *testing.T) {
 	} {
 		for _, key := range []string{"space/orders", "slot/orders/3"} {
 			store := firntest.NewStore()
-			check(store.CompareAndSwap(t.Context(), key, nil, []byte(value)))
+			testkit.Check(t, store.CompareAndSwap(t.Context(), key, nil, []byte(value)))
 			wantError(t, errOf(firn.Open(t.Context(), store, "orders", firn.Options{})), key, cause)
-			wantEqual(t, "the record", string(must(store.Get(t.Context(), key))), value)
+			wantEqual(t, "the record", string(testkit.Must(store.Get(t.Context(), key))), value)
 		}
 	}
 }
@@ -70,11 +71,11 @@ func TestDamagedAndNewerRecords(t *testing.T) {
 func TestMovingOverFromAnotherSystem(t *testing.T) {
 	inWorld(t, func(w *world) {
 		p, l := w.process(), firn.MustParseLayout("snowflake")
-		at := func(d time.Duration) firn.ID { return must(l.Make(firn.Parts{Time: today.Add(d)})) + 1<<22 - 1 }
+		at := func(d time.Duration) firn.ID { return testkit.Must(l.Make(firn.Parts{Time: today.Add(d)})) + 1<<22 - 1 }
 		wantIs(w, firn.Raise(w.Context(), p, "orders", 1), firn.ErrNotFound)
 		p.open(firn.Options{}).Close()
 		for _, highest := range []firn.ID{at(0), at(time.Hour), at(-time.Hour)} {
-			check(firn.Raise(w.Context(), p, "orders", highest))
+			testkit.Check(w, firn.Raise(w.Context(), p, "orders", highest))
 			wantRising(w, []firn.ID{max(highest, w.inspect("orders").Floor)}, draw(w, p.open(firn.Options{}), 50_000))
 		}
 		wantEqual(w, "floor", w.inspect("orders").Floor, at(time.Hour))
@@ -87,13 +88,13 @@ func FuzzParseWorkers(f *testing.F) {
 	f.Add("31-1023")
 	f.Fuzz(func(t *testing.T, text string) {
 		if workers, err := firn.ParseWorkers(text); err == nil {
-			wantEqual(t, "reparsed", must(firn.ParseWorkers(workers.String())), workers)
+			wantEqual(t, "reparsed", testkit.Must(firn.ParseWorkers(workers.String())), workers)
 		}
 	})
 }
 
 func TestSpaceNamedAfterAPresetHasItsLayout(t *testing.T) {
-	gen := must(firn.Open(t.Context(), firntest.NewStore(), "js53", firn.Options{}))
+	gen := testkit.Must(firn.Open(t.Context(), firntest.NewStore(), "js53", firn.Options{}))
 	defer gen.Close()
 	wantEqual(t, "layout", gen.Layout().String(), "js53")
 }

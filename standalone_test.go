@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 func (p *process) standalone(opts firn.StandaloneOptions) *firn.Generator {
 	opts.Now = p.now
-	gen := must(firn.NewStandalone(5, opts))
+	gen := testkit.Must(firn.NewStandalone(5, opts))
 	p.Cleanup(func() { gen.Close() })
 	return gen
 }
@@ -26,7 +27,7 @@ func TestStandaloneRestartsWaitOutTheLead(t *testing.T) {
 				batches = append(batches, first, draw(w, gen, 4096*60))
 				wantEqual(w, "lead", gen.Status().Lead, lead)
 				wantEqual(w, "worker", gen.Layout().Slot(first[0]), 5)
-				check(gen.Close())
+				testkit.Check(w, gen.Close())
 			}
 			wantRising(w, batches...)
 		})
@@ -38,7 +39,7 @@ func TestStandaloneAfter(t *testing.T) {
 		p := w.process()
 		gen := p.standalone(firn.StandaloneOptions{})
 		before := draw(w, gen, 10)
-		check(gen.Close())
+		testkit.Check(w, gen.Close())
 		p.step(-time.Hour)
 		start := time.Now()
 		gen = p.standalone(firn.StandaloneOptions{After: gen.Last()})
@@ -50,7 +51,7 @@ func TestStandaloneAfter(t *testing.T) {
 }
 
 func TestStandaloneRefusals(t *testing.T) {
-	gen := must(firn.NewStandalone(5, firn.StandaloneOptions{}))
+	gen := testkit.Must(firn.NewStandalone(5, firn.StandaloneOptions{}))
 	defer gen.Close()
 	try := func(worker int64, opts firn.StandaloneOptions) error { return errOf(firn.NewStandalone(worker, opts)) }
 	wantError(t, try(5, firn.StandaloneOptions{}), "already has")
@@ -59,5 +60,5 @@ func TestStandaloneRefusals(t *testing.T) {
 	wantError(t, try(6, firn.StandaloneOptions{Layout: firn.MustParseLayout("baidu")}), "2024-11-20")
 	wantError(t, try(6, firn.StandaloneOptions{After: 5 << 12}), "worker 5")
 	wantError(t, try(6, firn.StandaloneOptions{After: 1<<62 | 6<<12}), "over a day")
-	check(must(firn.NewStandalone(6, firn.StandaloneOptions{})).Close())
+	testkit.Check(t, testkit.Must(firn.NewStandalone(6, firn.StandaloneOptions{})).Close())
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/testkit"
 )
 
 // today is when tests in a bubble take place.
@@ -39,8 +40,8 @@ func inWorld(t *testing.T, test func(w *world)) {
 // backup returns a function that puts the store back to its present state.
 func (w *world) backup() (restore func()) {
 	copied := firntest.NewStore()
-	for key, value := range must(w.store.Load().List(w.Context(), "")) {
-		check(copied.CompareAndSwap(w.Context(), key, nil, value))
+	for key, value := range testkit.Must(w.store.Load().List(w.Context(), "")) {
+		testkit.Check(w, copied.CompareAndSwap(w.Context(), key, nil, value))
 	}
 	return func() { w.store.Store(copied) }
 }
@@ -138,7 +139,7 @@ func (p *process) kill(source interface{ Close() error }) {
 }
 
 func (w *world) inspect(name string) firn.Space {
-	return must(firn.Inspect(w.Context(), w.store.Load(), name))
+	return testkit.Must(firn.Inspect(w.Context(), w.store.Load(), name))
 }
 
 type filler interface {
@@ -209,17 +210,6 @@ func within(t testing.TB, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
 }
 
 func errOf[T any](_ T, err error) error { return err }
