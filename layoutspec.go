@@ -121,7 +121,6 @@ func (d *draft) set(name, value string) (err error) {
 }
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
-func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 
 func parseTick(value string) (int64, error) {
 	tick, err := time.ParseDuration(value)
