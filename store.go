@@ -2,9 +2,11 @@ package firn
 
 import (
 	"context"
+	"time"
 
 	"github.com/firnid/firn/internal/core/errs"
 )
+
 
 // Store keeps firn's records. It knows nothing about IDs: it is a durable map
 // with compare-and-swap. Package storetest checks an implementation against
@@ -41,3 +43,78 @@ type Store interface {
 // ErrConflict is what [Store.CompareAndSwap] returns when the stored value is
 // not the expected one.
 var ErrConflict = errs.ErrConflict
+
+// A HistoryStore is a [Store] that can tell when it may have lost acknowledged
+// writes, as in a failover or a restore. With one, firn repeats no ID through
+// those events. Package storetest checks the rules below.
+//
+// When [RequiredHistory] finds a history in its context, CompareAndSwap writes
+// only if the store's Server and Data are that history's. The check and the swap
+// are one atomic step. Otherwise it returns [ErrConflict].
+//
+// A wrapper keeps this protection if it has the History method and passes contexts on.
+type HistoryStore interface {
+	Store
+
+	// History names the line of writes that the store has now. Each process
+	// calls it every few seconds.
+	History(ctx context.Context) (History, error)
+}
+
+// A History names a line of writes in which none was lost. Server and Data stay
+// the same for every client, and if at all possible through a plain restart. Each
+// has at most 200 bytes of printable ASCII, and one of them may be empty.
+type History struct {
+	// Server changes when another server takes over, or one goes back in time.
+	Server string
+
+	// Data changes when the records are loaded again, as from a dump.
+	Data string
+
+	// Rebuilds says that Data also changes in upkeep that loses nothing, such as
+	// MySQL's OPTIMIZE TABLE.
+	Rebuilds bool
+
+	// Failover says what a failover would lose, as far as the store can see now.
+	Failover Failover
+
+	// Now is the time on the store's own clock, or zero if it has none.
+	Now time.Time
+}
+
+// Failover says what a store would lose if another server took over.
+type Failover uint8
+
+const (
+	// NoFailover is for a store whose history changes only in a restore: a file,
+	// or a cluster that commits through a quorum.
+	NoFailover Failover = iota
+
+	// NoReplica is for a store that could have a replica, and shows none.
+	NoReplica
+
+	// LossyFailover is for a store that may have a replica that lags.
+	LossyFailover
+
+	// LosslessFailover is for a store whose user has stated that only a replica
+	// with every write is ever promoted.
+	LosslessFailover
+)
+
+type historyKey struct{}
+
+// WithHistory returns a context whose swaps require a history. firn calls it
+// for every write to a [HistoryStore].
+func WithHistory(ctx context.Context, h History) context.Context {
+	return context.WithValue(ctx, historyKey{}, &h)
+}
+
+// RequiredHistory returns the history that a swap requires, and whether there
+// is one. Only its Server and Data count.
+func RequiredHistory(ctx context.Context) (History, bool) {
+	h, ok := ctx.Value(historyKey{}).(*History)
+	if !ok {
+		return History{}, false
+	}
+	return *h, true
+}
