@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/firnid/firn"
 )
 
 // Dialect is the kind of database behind a [sql.DB].
@@ -56,6 +58,12 @@ type dialect struct {
 	insert string // key, value; if the key exists, changes no row or fails as a duplicate
 	update string // value, key, old value
 
+	// insertIf and updateIf take two more arguments, a history's Server and Data.
+	// They change no row unless history would now return exactly those texts.
+	insertIf, updateIf string
+	// history names the history of the table. It may be repeated.
+	history func(context.Context, *sql.Conn) (firn.History, error)
+
 	// embedded says that the database is in this process. So an error does not
 	// put a connection in doubt, and nobody else changes its settings.
 	embedded bool
@@ -94,6 +102,9 @@ func (d Dialect) with(opts Options) (result dialect, err error) {
 		result = mysqlDialect(table, opts.AssumeDurable)
 	default:
 		return dialect{}, fmt.Errorf("SQL dialect %d is unknown: use sqlstore.SQLite, sqlstore.Postgres or sqlstore.MySQL", d)
+	}
+	if result.history == nil {
+		result.unnamed()
 	}
 	result.table = table
 	return result, nil

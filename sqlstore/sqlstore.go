@@ -54,9 +54,14 @@ type Options struct {
 	// server hides, and that the disk never tears a page where the server's own
 	// guard against that is off. Any other unsafe setting is still refused.
 	AssumeDurable bool
+
+	// LosslessFailover states that only a replica with every acknowledged write is
+	// ever promoted. Counters then skip no numbers in a failover, and never wait
+	// because of a replica. If it is not true, IDs can repeat. SQLite ignores it.
+	LosslessFailover bool
 }
 
-// Store is a [firn.Store] in an SQL table. Its calls take turns on one
+// Store is a [firn.HistoryStore] in an SQL table. Its calls take turns on one
 // connection, and wait for other clients' locks until their context ends.
 //
 // A call that gives up leaves its statement half a second to finish, since
@@ -67,6 +72,8 @@ type Store struct {
 	dialect dialect
 	session *session
 	waiting swapQueue
+
+	lossless bool
 
 	listings atomic.Uint64 // how many have begun
 	latest   listing       // belongs to whoever has the session's turn
@@ -89,7 +96,7 @@ func Open(ctx context.Context, db *sql.DB, d Dialect, opts Options) (*Store, err
 	if db.Stats().MaxOpenConnections == 1 {
 		return nil, errors.New("the pool allows one connection, and the store would keep it: raise SetMaxOpenConns, or give the store its own sql.DB")
 	}
-	s := &Store{dialect: dialect, session: newSession(db, dialect, !opts.MustExist)}
+	s := &Store{dialect: dialect, session: newSession(db, dialect, !opts.MustExist), lossless: opts.LosslessFailover}
 	err = s.session.read(ctx, func(context.Context, *sql.Conn) error { return nil })
 	if err != nil {
 		if ctx.Err() != nil {

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"slices"
 	"sync"
+
+	"github.com/firnid/firn"
 )
 
 // maxGroup bounds how long one transaction keeps other processes waiting.
@@ -85,17 +87,23 @@ func (s *Store) commit(ctx context.Context, conn *sql.Conn, w *swap) error {
 }
 
 // execute runs w's statement.
-func (s *Store) execute(ctx context.Context, conn *sql.Conn, w *swap) (err error) {
-	var result sql.Result
+func (s *Store) execute(ctx context.Context, conn *sql.Conn, w *swap) error {
+	d := &s.dialect
+	statement, guarded, args := d.update, d.updateIf, []any{w.value, w.key, w.old}
 	if w.old == nil {
-		result, err = conn.ExecContext(ctx, s.dialect.insert, w.key, w.value)
-		if err != nil && s.dialect.duplicate != nil && s.dialect.duplicate(err) {
+		statement, guarded, args = d.insert, d.insertIf, []any{w.key, w.value}
+	}
+	if h, ok := firn.RequiredHistory(w.caller); ok && guarded != "" {
+		statement, args = guarded, append(args, h.Server, h.Data)
+	} else if ok && (h.Server != "" || h.Data != "unnamed") {
+		return nil
+	}
+	result, err := conn.ExecContext(ctx, statement, args...)
+	if err != nil {
+		if d.duplicate != nil && d.duplicate(err) {
+			w.swapped = false
 			return nil
 		}
-	} else {
-		result, err = conn.ExecContext(ctx, s.dialect.update, w.value, w.key, w.old)
-	}
-	if err != nil {
 		return err
 	}
 	changed, err := result.RowsAffected()

@@ -5,7 +5,10 @@
 //		storetest.Run(t, func(t *testing.T) firn.Store { return newEmptyStore(t) })
 //	}
 //
-// It cannot tell whether an acknowledged write would survive a power cut.
+// A store that implements [firn.HistoryStore] is held to those rules too.
+//
+// The package cannot tell whether an acknowledged write would survive a power
+// cut, or whether the history changes in a failover or a restore.
 package storetest
 
 import (
@@ -26,9 +29,12 @@ const ruleTimeout = 2 * time.Minute
 // Reads may lag: one that gives the wrong answer is repeated for five seconds.
 func Run(t *testing.T, open func(t *testing.T) firn.Store) {
 	t.Helper()
-	for _, r := range rules() {
+	for i, r := range append(rules(), historyRules()...) {
 		t.Run(r.name, func(t *testing.T) {
 			store := open(t)
+			if _, ok := store.(firn.HistoryStore); !ok && i >= len(rules()) {
+				return
+			}
 			ctx, cancel := context.WithTimeout(t.Context(), ruleTimeout)
 			defer cancel()
 			if err := r.check(ctx, probe{Store: store, lag: 5 * time.Second}); err != nil {

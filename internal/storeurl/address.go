@@ -29,8 +29,9 @@ type address struct {
 	path           string   // without the slash
 	params         url.Values
 
-	prefix        string
-	assumeDurable bool
+	prefix           string
+	assumeDurable    bool
+	losslessFailover bool
 }
 
 // String names the store without its credentials and parameters.
@@ -66,7 +67,10 @@ func parse(location string) (a address, err error) {
 		return a, err
 	}
 	a.prefix = a.params.Get("prefix")
-	a.assumeDurable, err = a.flag("assume_durable")
+	if a.assumeDurable, err = a.flag("assume_durable"); err != nil {
+		return a, err
+	}
+	a.losslessFailover, err = a.flag("lossless_failover")
 	return a, err
 }
 
@@ -111,6 +115,9 @@ var errHost = errors.New("a host or port is not valid: write host, host:port or 
 func (a *address) parseQuery(query string) error {
 	a.params = url.Values{}
 	known := append([]string{"prefix", "assume_durable", "tls", "tls_ca", "tls_cert", "tls_key"}, a.backend.params...)
+	if a.backend.replicas {
+		known = append(known, "lossless_failover")
+	}
 	afterPassword := false // then what follows may be the rest of it
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		name, text, hasValue := strings.Cut(pair, "=")

@@ -17,20 +17,22 @@ type backend struct {
 	port   string
 	params []string // the client's own parameters that a URL may set
 	open   func(ctx context.Context, a address, mustExist bool) (firn.Store, closers, error)
+
+	replicas bool // a failover may promote a replica that lags
 }
 
 func backendFor(scheme string) (backend, bool) {
 	switch scheme {
 	case "postgres", "postgresql":
-		return backend{"5432", postgresParams(), openPostgres}, true
+		return backend{"5432", postgresParams(), openPostgres, true}, true
 	case "mysql", "mariadb":
-		return backend{"3306", mysqlParams(), openMySQL}, true
+		return backend{"3306", mysqlParams(), openMySQL, true}, true
 	case "redis", "rediss", "valkey", "valkeys":
-		return backend{"6379", redisParams(), openRedis}, true
+		return backend{"6379", redisParams(), openRedis, true}, true
 	case "etcd":
-		return backend{"2379", nil, openEtcd}, true
+		return backend{"2379", nil, openEtcd, false}, true
 	case "zk":
-		return backend{"2181", nil, openZooKeeper}, true
+		return backend{"2181", nil, openZooKeeper, false}, true
 	}
 	return backend{}, false
 }
@@ -77,7 +79,21 @@ func openURL(ctx context.Context, location string, mustExist bool) (Store, error
 		}
 		return nil, r.explain(err)
 	}
+	if records, ok := r.records.(firn.HistoryStore); ok {
+		return historyRemote{r, records}, nil
+	}
 	return r, nil
+}
+
+// A historyRemote is a remote whose store names its history.
+type historyRemote struct {
+	*remote
+	source firn.HistoryStore
+}
+
+func (r historyRemote) History(ctx context.Context) (firn.History, error) {
+	h, err := r.source.History(ctx)
+	return h, r.explain(err)
 }
 
 func (r *remote) Get(ctx context.Context, key string) ([]byte, error) {

@@ -19,7 +19,7 @@ func openSQL(ctx context.Context, a address, connector driver.Connector, dialect
 	if err := db.PingContext(ctx); err != nil {
 		return nil, closers{db.Close}, err
 	}
-	options := sqlstore.Options{MustExist: mustExist, AssumeDurable: a.assumeDurable}
+	options := sqlstore.Options{MustExist: mustExist, AssumeDurable: a.assumeDurable, LosslessFailover: a.losslessFailover}
 	if a.prefix != "" {
 		options.Table = a.prefix + "_records"
 	}

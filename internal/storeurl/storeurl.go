@@ -19,6 +19,7 @@ import (
 )
 
 // A Store is an open store. Close the generators that use it first.
+// It is also a [firn.HistoryStore] if its kind of store is one.
 type Store interface {
 	firn.Store
 	io.Closer
