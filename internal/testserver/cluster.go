@@ -1,7 +1,6 @@
 package testserver
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -44,19 +43,6 @@ func StartZooKeeperEnsemble(size int) (members []*Server, err error) {
 		}
 	}
 	return awaitAll(members, err)
-}
-
-// StartPostgresStandby starts a streaming standby of s. Call Remove when done.
-func (s *Server) StartPostgresStandby() (*Server, error) {
-	standby, err := prepare(Postgres, nil)
-	if err != nil {
-		return nil, err
-	}
-	err = cmp.Or(os.RemoveAll(standby.dataDir()),
-		standby.run(filepath.Join(filepath.Dir(s.command[0]), "pg_basebackup"), "-NR", "-c", "fast", "-d", s.URL(), "-D", standby.dataDir()),
-		standby.launch())
-	_, err = awaitAll([]*Server{standby}, err)
-	return standby, err
 }
 
 // awaitAll waits for launched servers, and removes them all if err or that fails.

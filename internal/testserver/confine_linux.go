@@ -9,10 +9,10 @@ import (
 // nobody is who servers run as in place of root, which PostgreSQL refuses.
 const nobody = 65534
 
-// confine makes cmd unprivileged, and makes it die with this process.
-func confine(cmd *exec.Cmd) {
+// confine makes cmd die with this process, and run unprivileged if asked.
+func confine(cmd *exec.Cmd, unprivileged bool) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	if os.Geteuid() == 0 {
+	if unprivileged && os.Geteuid() == 0 {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 }

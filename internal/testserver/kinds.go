@@ -2,11 +2,13 @@ package testserver
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -21,9 +23,15 @@ const (
 	Redis     Kind = "redis"
 	Etcd      Kind = "etcd"
 	ZooKeeper Kind = "zk"
+
+	// OracleMySQL is MySQL itself, which Debian lacks: mysqld from conda-forge's
+	// mysql-server, in the directory that $FIRN_TEST_MYSQL names. Its scheme is MySQL's.
+	OracleMySQL Kind = "oracle-mysql"
+
+	sentinel Kind = "sentinel"
 )
 
-// Kinds returns every kind.
+// Kinds returns one kind for each scheme.
 func Kinds() []Kind { return []Kind{Postgres, MySQL, Redis, Etcd, ZooKeeper} }
 
 // URL returns the store's URL, as --store takes it.
@@ -31,13 +39,13 @@ func (s *Server) URL() string { return s.Kind.URL(s.Addr) }
 
 // URL returns the URL of a server of this kind that is reached at addrs, which
 // may be proxies. PostgreSQL has the user and the database "postgres", and
-// MariaDB the user "root" and the database "test". None has a password.
+// both MySQLs the user "root" and the database "test". None has a password.
 func (k Kind) URL(addrs ...string) string {
 	hosts := strings.Join(addrs, ",")
 	switch k {
 	case Postgres:
 		return "postgres://postgres@" + hosts + "/postgres?sslmode=disable"
-	case MySQL:
+	case MySQL, OracleMySQL:
 		return "mysql://root@" + hosts + "/test"
 	}
 	return string(k) + "://" + hosts
@@ -66,9 +74,25 @@ func (s *Server) install(settings []string) ([]string, error) {
 			err = s.run(append(append([]string{"mariadb-install-db"}, options...), "--auth-root-authentication-method=normal")...)
 		}
 		command = append(append([]string{program}, options...), "--socket="+filepath.Join(s.dir, "socket"), "--bind-address="+host, "--port="+port)
+	case OracleMySQL:
+		options := []string{"--no-defaults", "--user=root", "--datadir=" + data, "--tmpdir=" + s.dir, "--innodb-redo-log-capacity=8M", "--performance-schema=off"}
+		setUp := filepath.Join(s.dir, "setup.sql")
+		if program, err = findOracleMySQL(); err == nil {
+			err = cmp.Or(os.WriteFile(setUp, []byte("CREATE DATABASE test;\n"), 0o644),
+				s.run(slices.Concat([]string{program}, options, []string{"--initialize-insecure", "--init-file=" + setUp})...))
+		}
+		command = append(append([]string{program}, options...), "--socket="+filepath.Join(s.dir, "socket"), "--bind-address="+host, "--port="+port, "--mysqlx=off")
+	case sentinel:
+		config := filepath.Join(data, "sentinel.conf")
+		lines := append([]string{"bind " + host, "port " + port}, settings...)
+		if program, err = FindServer("redis-server", "redis-server", "valkey-server"); err == nil {
+			err = cmp.Or(os.WriteFile(config, []byte(strings.Join(lines, "\n")+"\n"), 0o644), HandOver(config))
+		}
+		return []string{program, config, "--sentinel"}, err
 	case Redis:
 		program, err = FindServer("redis-server", "redis-server", "valkey-server")
-		command = []string{program, "--bind", host, "--port", port, "--dir", data, "--save", "", "--appendonly", "yes", "--appendfsync", "always"}
+		command = []string{program, "--bind", host, "--port", port, "--dir", data, "--save", "", "--appendonly", "yes", "--appendfsync", "always",
+			"--repl-diskless-sync-delay", "0"}
 	case Etcd:
 		program, err = FindServer("etcd-server", "etcd")
 		client := "http://" + s.Addr
@@ -96,13 +120,25 @@ func (s *Server) install(settings []string) ([]string, error) {
 	return append(command, settings...), err
 }
 
+// findOracleMySQL does not search PATH, where mysqld is often MariaDB's.
+func findOracleMySQL() (string, error) {
+	dir := os.Getenv("FIRN_TEST_MYSQL")
+	program, err := FindServer("", filepath.Join(dir, "bin", "mysqld"))
+	if !errors.Is(err, errShort) && (dir == "" || err != nil) {
+		return "", fmt.Errorf("MySQL %w: run micromamba create -p DIR -c conda-forge mysql-server mysql-client, and set FIRN_TEST_MYSQL=DIR", ErrMissing)
+	}
+	return program, err
+}
+
 func (s *Server) ready() bool {
 	if s.Kind != ZooKeeper {
 		return strings.Contains(s.Log(), map[Kind]string{
-			Postgres: "ready to accept",
-			MySQL:    "ready for connections",
-			Redis:    "Ready to accept connections",
-			Etcd:     "ready to serve client requests",
+			Postgres:    "ready to accept",
+			MySQL:       "ready for connections",
+			OracleMySQL: "ready for connections",
+			sentinel:    "+monitor",
+			Redis:       "Ready to accept connections",
+			Etcd:        "ready to serve client requests",
 		}[s.Kind])
 	}
 	if s.tlsAddr != "" { // It opens after the plain port has begun to serve.

@@ -1,5 +1,5 @@
-// Package testserver runs throwaway database servers on loopback, from Debian's
-// packages, for tests, the fault drill and benchmarks.
+// Package testserver runs throwaway database servers on loopback, from Debian's and
+// conda-forge's packages, for tests, the fault drill and benchmarks.
 package testserver
 
 import (
@@ -28,7 +28,9 @@ type Server struct {
 	Addr string // host and port for clients; it stays the same across restarts
 
 	dir      string
-	tlsAddr  string // ZooKeeper's, if it has one
+	tlsAddr  string  // ZooKeeper's, if it has one
+	primary  *Server // a replica's, until it is promoted
+	link     *Proxy  // between a replica and its primary
 	command  []string
 	process  *os.Process
 	exited   chan struct{}
@@ -178,6 +180,9 @@ func (s *Server) Kill() {
 // Remove ends the server and deletes its files.
 func (s *Server) Remove() {
 	s.shutDown()
+	if s.link != nil {
+		s.link.Close()
+	}
 	os.RemoveAll(s.dir)
 }
 
@@ -192,33 +197,25 @@ func (s *Server) shutDown() {
 	s.Kill()
 }
 
-// Backup copies the server's files while it is briefly down. The function that
-// it returns puts the copy in their place, again with a restart.
-func (s *Server) Backup() (restore func() error, err error) {
-	backup := filepath.Join(s.dir, "backup")
-	copyAndRestart := func(from, to string) error {
-		s.shutDown()
-		if err := os.RemoveAll(to); err != nil {
-			return err
-		}
-		if err := s.run("cp", "-a", from, to); err != nil {
-			return err
-		}
-		return s.Restart()
-	}
-	return func() error { return copyAndRestart(backup, s.dataDir()) }, copyAndRestart(s.dataDir(), backup)
-}
-
 func (s *Server) cmd(command ...string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = s.dir
-	confine(cmd)
+	confine(cmd, s.Kind != OracleMySQL) // which may be installed where only this user can read it
 	return cmd
 }
 
 func (s *Server) run(command ...string) error {
-	if out, err := s.cmd(command...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", command[0], err, out)
+	_, err := s.output(command...)
+	return err
+}
+
+func (s *Server) output(command ...string) (string, error) {
+	var complaints strings.Builder
+	cmd := s.cmd(command...)
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s%s", command[0], err, out, &complaints)
 	}
-	return nil
+	return strings.TrimSpace(string(out)), nil
 }
