@@ -28,6 +28,7 @@ archives:
     files:
       - LICENSE
       - README*.md
+      - CHANGELOG.md
       - docs
       - deploy
       - proto
@@ -47,6 +48,7 @@ nfpms:
       - { src: build/completions/firn.zsh, dst: /usr/share/zsh/vendor-completions/_firn }
       - { src: build/completions/firn.fish, dst: /usr/share/fish/vendor_completions.d/firn.fish }
       - { src: LICENSE, dst: /usr/share/doc/firn/copyright }
+      - { src: CHANGELOG.md, dst: /usr/share/doc/firn/CHANGELOG.md }
       - { src: docs, dst: /usr/share/doc/firn, type: tree }
 
 checksum:
