@@ -25,7 +25,7 @@ func TestAnswersComeWhileInputStaysOpen(t *testing.T) {
 		testkit.Check(t, err)
 		testkit.Check(t, cmd.Start())
 		answers := bufio.NewReader(out)
-		for _, sent := range []string{"1\r\n", "1\r", "\n1\n12"} {
+		for _, sent := range []string{"1\n", "1\r\n", "1\r", "\n1\n12"} {
 			_, err := io.WriteString(in, sent)
 			testkit.Check(t, err)
 			if got, err := answers.ReadString('\n'); !strings.HasPrefix(got, want) {

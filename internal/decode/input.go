@@ -3,10 +3,12 @@ package decode
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,7 +38,19 @@ func isWrapping(r rune) bool {
 // blank, and stops at the first error. The input is UTF-8, or UTF-16 with a
 // byte-order mark. Lines reads on only when it has passed on every whole line.
 func Lines(r io.Reader, each func(line int, text string) error) error {
-	scanner := bufio.NewScanner(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)))
+	in := bufio.NewReader(r)
+	first, err := in.Peek(1)
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// BOMOverride waits for three bytes, and would hold back a first line such as "1\n".
+	r = in
+	if first[0] >= utf8.RuneSelf {
+		r = transform.NewReader(in, textunicode.BOMOverride(transform.Nop))
+	}
+	scanner := bufio.NewScanner(r)
 	scanner.Split(wholeLines)
 	line, afterCR := 0, false
 	// After a failed read, the scanner still gives out the line that was cut short.
