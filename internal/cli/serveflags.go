@@ -15,7 +15,6 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server"
 	"github.com/firnid/firn/internal/server/service"
-	"github.com/firnid/firn/internal/spaces"
 )
 
 const (
@@ -62,8 +61,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 	flags.Func("idle-timeout", "close a silent connection, or an unused member of a family, after this `DURATION` (default 10m)", into(&limits.IdleTimeout, parseTimeout))
 	flags.Func("drain", "on a signal, fail /readyz but go on serving for this `DURATION` (default 5s, or 0s on loopback)", into(&f.drain, parseDrain))
 
-	f.config.LeafSpace = spaces.Default
-	flags.Func("leaf-space", "the `SPACE` behind every key of Leaf's snowflake route (default "+spaces.Default+")", into(&f.config.LeafSpace, parseSpace))
+	flags.Func("leaf-space", "answer Leaf's snowflake route, with every key drawing from this `SPACE`", into(&f.config.LeafSpace, parseSpace))
 	flags.BoolVar(&f.config.AllowLargeIntegers, "allow-large-integers", false, "let INCR answer with integers that JavaScript would round")
 	flags.Func("log-format", "write logs in this `FORMAT`: text or json (default text)", into(&f.logFormat, parseLogFormat))
 	completeFlag(cmd, "log-format", oneOf("text", "json"))

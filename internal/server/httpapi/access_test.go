@@ -13,7 +13,7 @@ func basic(userPassword string) string {
 }
 
 func TestTokens(t *testing.T) {
-	r := newRig(t, setup{tokens: true, opts: Options{Metrics: http.HandlerFunc(fakeMetrics)}})
+	r := newRig(t, setup{tokens: true, opts: Options{LeafSpace: "snowflake", Metrics: http.HandlerFunc(fakeMetrics)}})
 	const wrong = "wrong-0123456789abcdef"
 	for _, path := range []string{
 		"/v1/next/orders", "/v1/uuid", "/v1/decode/1", "/v1/status", "/v1/status/orders", "/metrics", "/api/segment/get/orders", "/api/snowflake/get/x",

@@ -28,7 +28,7 @@ func TestARequestWithABodyOutlastsASilentStore(t *testing.T) {
 		"probe":          {"GET /readyz {}", json, 503, "unavailable"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, setup{adjust: func(s *http.Server) { s.ReadTimeout = arrival }})
+			r := newRig(t, setup{opts: Options{LeafSpace: "snowflake"}, adjust: func(s *http.Server) { s.ReadTimeout = arrival }})
 			silence := sync.OnceFunc(func() { time.Sleep(arrival + 2*watchEvery) })
 			r.store.Before(testkit.Reads, func(testkit.Call) error {
 				silence()

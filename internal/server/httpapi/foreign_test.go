@@ -19,8 +19,23 @@ func (r *rig) number(line string) int64 {
 	return n
 }
 
-func TestLeaf(t *testing.T) {
+func TestLeafSnowflakesNeedASpace(t *testing.T) {
 	r := newRig(t, setup{})
+	r.ask("GET /api/snowflake/get/a").has(500, "--leaf-space", "repeat its IDs")
+	r.ask("GET /v1/status").has(200, `"usage":[]`)
+}
+
+func TestLeafKeyWithADot(t *testing.T) {
+	r := newRig(t, setup{})
+	r.counter("orders.v2", firn.CounterSpec{Start: 70})
+	r.ask("GET /api/segment/get/orders.v2").has(500, `ask for \"orders\"`, "slash")
+	r.ask("GET /api/segment/get/orders.v2.json").has(500, `ask for \"orders.v2\"`)
+	r.ask("GET /api/segment/get/orders.v2/").is("70")
+	r.ask("GET /api/segment/get/orders").is("1")
+}
+
+func TestLeaf(t *testing.T) {
+	r := newRig(t, setup{opts: Options{LeafSpace: "snowflake"}})
 	r.ask("GET /api/segment/get/orders", acceptJSON).is("1")
 	r.ask("POST /api/segment/get/orders?n=5&%zz {}", "Content-Type: application/json").is("2")
 	r.ask("PUT /api/segment/get/orders/").is("3")

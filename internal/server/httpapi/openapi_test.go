@@ -43,7 +43,7 @@ func (r reply) conform(req *http.Request) {
 }
 
 func TestOpenAPIListsTheRealRoutes(t *testing.T) {
-	r := newRig(t, setup{tokens: true, opts: Options{Metrics: http.HandlerFunc(fakeMetrics)}})
+	r := newRig(t, setup{tokens: true, opts: Options{LeafSpace: "snowflake", Metrics: http.HandlerFunc(fakeMetrics)}})
 	spec, err := openapi3.NewLoader().LoadFromData([]byte(r.ask("GET /openapi.json").body))
 	testkit.Check(r, err)
 	testkit.Check(r, spec.Validate(t.Context()))

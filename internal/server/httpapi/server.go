@@ -2,7 +2,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/server/service"
-	"github.com/firnid/firn/internal/spaces"
 )
 
 const (
@@ -35,8 +33,8 @@ type Options struct {
 	TLS *tls.Config
 	// Metrics is served at /metrics, to callers who may use every space.
 	Metrics http.Handler
-	// LeafSpace is what every key of Leaf's snowflake route draws from. The
-	// default is the space "snowflake".
+	// LeafSpace is what every key of Leaf's snowflake route draws from. Without
+	// it, that route refuses.
 	LeafSpace string
 }
 
@@ -51,7 +49,6 @@ type Server struct {
 
 // New returns a server of svc's IDs.
 func New(svc *service.Service, opts Options) *Server {
-	opts.LeafSpace = cmp.Or(opts.LeafSpace, spaces.Default)
 	s := &Server{svc: svc, opts: opts, watch: newWatch()}
 	s.buffers.New = func() any { return new(buffer) }
 	s.http = &http.Server{
