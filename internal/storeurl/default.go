@@ -10,12 +10,18 @@ import (
 const variable = "FIRN_STORE"
 
 // Default returns the location to use without --store: FIRN_STORE if it is
-// set, even to nothing, and otherwise a file in the user's state directory.
+// set, even to nothing, or else the store of this host's firn service, and
+// without one a file in the user's state directory.
 func Default() (string, error) {
 	if location, set := os.LookupEnv(variable); set {
 		return location, nil
 	}
-	return stateFile(runtime.GOOS)
+	own, err := stateFile(runtime.GOOS)
+	// The service itself has its own file for a default, and cannot read its settings.
+	if s := (service{root: "/"}); runtime.GOOS == "linux" && own != serviceFile && len(s.units()) > 0 {
+		return s.store(own)
+	}
+	return own, err
 }
 
 // stateFile never falls back on a cache, temporary or working directory: a
