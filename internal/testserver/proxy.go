@@ -24,6 +24,7 @@ type Proxy struct {
 
 	listener net.Listener
 	mu       sync.Mutex
+	target   string
 	fault    Fault
 	latency  time.Duration
 	lost     chan struct{} // closed at the current fault's first loss
@@ -36,14 +37,14 @@ func NewProxy(target string) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Addr: l.Addr().String(), listener: l, lost: make(chan struct{}), conns: map[net.Conn]bool{}}
+	p := &Proxy{Addr: l.Addr().String(), listener: l, target: target, lost: make(chan struct{}), conns: map[net.Conn]bool{}}
 	go func() {
 		for {
 			client, err := l.Accept()
 			if err != nil {
 				return
 			}
-			go p.serve(client, target)
+			go p.serve(client)
 		}
 	}()
 	return p, nil
@@ -60,6 +61,14 @@ func (p *Proxy) Set(fault Fault) {
 		}
 	}
 	p.fault, p.lost = fault, make(chan struct{})
+}
+
+// Redirect sends new connections to another server, as a virtual address does
+// after a failover.
+func (p *Proxy) Redirect(target string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = target
 }
 
 // Lost returns a channel that is closed once the current fault has discarded some bytes.
@@ -92,12 +101,15 @@ func (p *Proxy) track(conn net.Conn, open bool) Fault {
 	return p.fault
 }
 
-func (p *Proxy) serve(client net.Conn, target string) {
+func (p *Proxy) serve(client net.Conn) {
 	defer client.Close()
 	defer p.track(client, false)
 	if p.track(client, true) == Refuse {
 		return
 	}
+	p.mu.Lock()
+	target := p.target
+	p.mu.Unlock()
 	server, err := net.Dial("tcp", target)
 	if err != nil {
 		return

@@ -11,7 +11,8 @@ import (
 	"testing"
 )
 
-// BinaryLog is the setting that MariaDB needs in order to have a replica.
+// BinaryLog is the setting that MariaDB needs in order to have a replica. With it,
+// firn also wants --sync-binlog=1.
 const BinaryLog = "--log-bin=binlog"
 
 // SentinelName is the name under which a Sentinel knows its primary.
@@ -63,7 +64,7 @@ func (s *Server) follow(primary *Server) (err error) {
 	}
 	if s.Kind == MySQL || s.Kind == OracleMySQL {
 		_, id, _ := net.SplitHostPort(s.Addr)
-		s.command = append(s.command, "--server-id="+id, BinaryLog, "--log-slave-updates", "--read-only")
+		s.command = append(s.command, "--server-id="+id, BinaryLog, "--sync-binlog=1", "--log-slave-updates", "--read-only")
 	}
 	if err == nil {
 		err = s.Restart()
