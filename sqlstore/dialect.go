@@ -34,7 +34,8 @@ const (
 
 	// MySQL is MySQL or MariaDB, through go-sql-driver/mysql. The server must be
 	// a primary outside a Galera cluster, with innodb_flush_log_at_trx_commit=1,
-	// innodb_doublewrite on and, if it has a binary log, sync_binlog=1.
+	// innodb_doublewrite on and, if it has a binary log, sync_binlog=1 and a
+	// binlog_format other than STATEMENT.
 	//
 	// Connecting with interpolateParams=true saves a round trip a call.
 	MySQL
@@ -63,6 +64,10 @@ type dialect struct {
 	insertIf, updateIf string
 	// history names the history of the table. It may be repeated.
 	history func(context.Context, *sql.Conn) (firn.History, error)
+	// adapt, if set, fills in those three for a new connection's server.
+	adapt func(context.Context, *sql.Conn, *dialect) error
+	// write, if set, runs inserts and updates in place of [sql.Conn.ExecContext].
+	write func(ctx context.Context, conn *sql.Conn, statement string, args ...any) (sql.Result, error)
 
 	// embedded says that the database is in this process. So an error does not
 	// put a connection in doubt, and nobody else changes its settings.
@@ -97,7 +102,7 @@ func (d Dialect) with(opts Options) (result dialect, err error) {
 		result = sqliteDialect(table)
 	case Postgres:
 		table.schema = cmp.Or(table.schema, "public")
-		result = postgresDialect(table, opts.AssumeDurable)
+		result = postgresDialect(table, opts)
 	case MySQL:
 		result = mysqlDialect(table, opts.AssumeDurable)
 	default:

@@ -23,7 +23,7 @@ const (
 // safe for concurrent use.
 type link struct {
 	db        *sql.DB
-	dialect   dialect
+	dialect   *dialect
 	mayCreate bool // until the table has been seen
 
 	conn     *sql.Conn // nil until needed
@@ -65,6 +65,9 @@ func (l *link) dial(ctx context.Context) (err error) {
 	// A server is checked last, since a session's settings can bend its answers.
 	if err == nil && !l.dialect.embedded {
 		err = l.dialect.check(ctx, l.conn)
+	}
+	if err == nil && l.dialect.adapt != nil {
+		err = l.dialect.adapt(ctx, l.conn, l.dialect)
 	}
 	if err != nil {
 		l.disconnect()

@@ -8,15 +8,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/firnid/firn"
 )
 
 // The server's error numbers.
 const (
-	mysqlDuplicate   = "1062"
-	mysqlDenied      = "1142"
-	mysqlNoTable     = "1146"
-	mysqlLockTimeout = "1205"
-	mysqlDeadlock    = "1213"
+	mysqlDuplicate    = "1062"
+	mysqlDenied       = "1142"
+	mysqlNoTable      = "1146"
+	mysqlLockTimeout  = "1205"
+	mysqlDeadlock     = "1213"
+	mysqlManyChannels = "3079"
 )
 
 func mysqlDialect(table tableName, assumeDurable bool) dialect {
@@ -24,20 +27,25 @@ func mysqlDialect(table tableName, assumeDurable bool) dialect {
 	// Text columns would ignore trailing spaces, and most of them case.
 	create := "CREATE TABLE IF NOT EXISTS " + t + " (name VARBINARY(200) PRIMARY KEY, value BLOB NOT NULL," +
 		" swaps BIGINT UNSIGNED NOT NULL DEFAULT 0) ENGINE=InnoDB"
+	// Counting swaps changes every row that matches, so the result does not
+	// depend on whether the client asks for found or changed rows.
+	update := "UPDATE " + t + " SET value = ?, swaps = swaps + 1 WHERE name = ? AND value = ?"
+	guard := mysqlServer + " = ? AND " + mysqlCreated(table) + " = ?"
 	return dialect{
-		create: create,
-		get:    "SELECT value FROM " + t + " WHERE name = ?",
-		list:   "SELECT name, value FROM " + t + " WHERE name >= ? AND name < ?",
-		insert: "INSERT INTO " + t + " (name, value) VALUES (?, ?)",
-		// Counting swaps changes every row that matches, so the result does not
-		// depend on whether the client asks for found or changed rows.
-		update: "UPDATE " + t + " SET value = ?, swaps = swaps + 1 WHERE name = ? AND value = ?",
-		check:  func(ctx context.Context, conn *sql.Conn) error { return checkMySQL(ctx, conn, assumeDurable) },
+		create:   create,
+		get:      "SELECT value FROM " + t + " WHERE name = ?",
+		list:     "SELECT name, value FROM " + t + " WHERE name >= ? AND name < ?",
+		insert:   "INSERT INTO " + t + " (name, value) VALUES (?, ?)",
+		update:   update,
+		insertIf: "INSERT INTO " + t + " (name, value) SELECT ?, ? FROM DUAL WHERE " + guard,
+		updateIf: update + " AND " + guard,
+		history:  func(ctx context.Context, conn *sql.Conn) (firn.History, error) { return mysqlHistory(ctx, conn, table) },
+		check:    func(ctx context.Context, conn *sql.Conn) error { return checkMySQL(ctx, conn, assumeDurable) },
 		setup: []string{
 			// A connection can come out of the pool in the middle of a transaction.
 			"ROLLBACK AND NO CHAIN NO RELEASE",
 			"SET SESSION autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'," +
-				" sql_quote_show_create = 1, sql_select_limit = 18446744073709551615",
+				" sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, time_zone = '+00:00'",
 		},
 		verify:    func(ctx context.Context, conn *sql.Conn) error { return verifyMySQL(ctx, conn, t) },
 		locked:    func(err error) bool { return hasNumber(err, mysqlLockTimeout, mysqlDeadlock) },
@@ -53,9 +61,11 @@ func mysqlDialect(table tableName, assumeDurable bool) dialect {
 }
 
 func checkMySQL(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
-	// SHOW leaves out the names that this server does not have.
-	found, err := queryPairs(ctx, conn, `SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only', 'wsrep_on',
-		'innodb_flush_log_at_trx_commit', 'innodb_flush_method', 'innodb_doublewrite', 'log_bin', 'sync_binlog')`)
+	// SHOW leaves out the names that this server does not have. Where a session
+	// has its own value, that is the one that counts.
+	found, err := queryPairs(ctx, conn, `SHOW VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only', 'wsrep_on',
+		'innodb_flush_log_at_trx_commit', 'innodb_flush_method', 'innodb_doublewrite', 'log_bin', 'sync_binlog',
+		'binlog_format', 'sql_log_bin', 'server_uuid', 'replica_net_timeout', 'log_bin_basename')`)
 	if err != nil {
 		return err
 	}
@@ -67,6 +77,12 @@ func checkMySQL(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
 	is := func(name string, values ...string) bool { return slices.Contains(values, string(found[name])) }
 	shown := func(name string) string { return name + "=" + string(found[name]) }
 
+	if !is("server_uuid", "") {
+		if err := checkNotReplica(ctx, conn, found); err != nil {
+			return err
+		}
+	}
+
 	const flush = "innodb_flush_log_at_trx_commit"
 	switch {
 	case !is("read_only", "OFF", ""):
@@ -74,7 +90,7 @@ func checkMySQL(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
 	case is("innodb_read_only", "ON"):
 		return errNotPrimary(shown("innodb_read_only"))
 	case !is("Slaves_running", "0", ""):
-		return errNotPrimary("it replicates from another server")
+		return errReplicates()
 	case is("wsrep_on", "ON"):
 		return errors.New("the server is a Galera node (wsrep_on=ON), and a cluster can lose writes that it has acknowledged: use a server outside it")
 	case is(flush, "0", "2"):
@@ -83,6 +99,10 @@ func checkMySQL(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
 	// synced the commit itself, which is MariaDB's level 3.
 	case is("log_bin", "ON") && !is("sync_binlog", "1", "") && !is(flush, "3"):
 		return errLosesWrites("a binary log with "+shown("sync_binlog"), "sync_binlog=1")
+	case is("log_bin", "ON") && is("binlog_format", "STATEMENT"):
+		return errSkipsReplicas(shown("binlog_format"), "binlog_format=ROW")
+	case is("log_bin", "ON") && is("sql_log_bin", "OFF"):
+		return errSkipsReplicas(shown("sql_log_bin"), "sql_log_bin=ON")
 	case is("innodb_flush_method", "nosync", "littlesync"):
 		return errLosesWrites(shown("innodb_flush_method"), "innodb_flush_method=O_DIRECT")
 	case is("Innodb_redo_log_enabled", "OFF"):
@@ -98,6 +118,10 @@ func checkMySQL(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
 		}
 	}
 	return nil
+}
+
+func errSkipsReplicas(found, want string) error {
+	return fmt.Errorf("the connection has %s, so writes would not reach a replica and IDs would repeat after a failover: set %s", found, want)
 }
 
 // verifyMySQL reads the definition of the table that this connection sees.

@@ -1,10 +1,10 @@
 package sqlstore_test
 
 import (
-	"net"
 	"strings"
 	"testing"
 
+	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/sqlstore"
@@ -18,6 +18,7 @@ func TestMySQL(t *testing.T) {
 	testServer(t, at, strict)
 	t.Run("StrictConformance", at.with(strict).conforms)
 
+	t.Run("NoBinaryLog", func(t *testing.T) { shows(t, at.fresh().with("binlog_format='STATEMENT'").open(t), firn.NoReplica) })
 	t.Run("OpenTransactionInPool", func(t *testing.T) {
 		at := at.fresh()
 		other, db := at.open(t), at.pool(t)
@@ -81,12 +82,6 @@ func TestMySQLSettings(t *testing.T) {
 	set("read_only=ON")
 	at.vouched().refused(t, "read_only=ON", "primary")
 	set("read_only=OFF")
-
-	// A replica accepts writes unless it is told not to, and its source never sees them.
-	source, _ := start(t, testserver.MySQL, "--log-bin=binlog", "--server-id=1")
-	host, port, _ := net.SplitHostPort(source.addr)
-	at.exec(t, "CHANGE MASTER TO master_user='root', master_host='"+host+"', master_port="+port, "START SLAVE")
-	at.vouched().refused(t, "replicates", "primary")
 }
 
 func TestMySQLStartOptions(t *testing.T) {

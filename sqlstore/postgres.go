@@ -11,10 +11,12 @@ import (
 // commitDurably ends each write. It sets synchronous_commit until the end of the
 // statement's own transaction, which includes the commit. So it takes no extra
 // round trip, and leaves nothing on a connection that a pooler shares out.
+// In the same way it lets the commit's warnings through, for [writePostgres].
 const commitDurably = ` RETURNING set_config('synchronous_commit',
-	CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)`
+	CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true),
+	set_config('client_min_messages', 'warning', true)`
 
-func postgresDialect(table tableName, assumeDurable bool) dialect {
+func postgresDialect(table tableName, opts Options) dialect {
 	t := table.quoted(`"`)
 	return dialect{
 		create: "CREATE TABLE IF NOT EXISTS " + t + ` (name text COLLATE "C" PRIMARY KEY, value bytea NOT NULL)`,
@@ -22,7 +24,9 @@ func postgresDialect(table tableName, assumeDurable bool) dialect {
 		list:   "SELECT name, value FROM " + t + ` WHERE name COLLATE "C" >= $1 AND name COLLATE "C" < $2`,
 		insert: "INSERT INTO " + t + " (name, value) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING" + commitDurably,
 		update: "UPDATE " + t + " SET value = $1 WHERE name = $2 AND value = $3" + commitDurably,
-		check:  func(ctx context.Context, conn *sql.Conn) error { return checkPostgres(ctx, conn, assumeDurable) },
+		adapt:  adaptPostgres,
+		write:  writePostgres,
+		check:  func(ctx context.Context, conn *sql.Conn) error { return checkPostgres(ctx, conn, opts) },
 		verify: func(ctx context.Context, conn *sql.Conn) error { return verifyPostgres(ctx, conn, table) },
 		locked: func(err error) bool {
 			const serializationFailure, deadlock, lockTimeout = "40001", "40P01", "55P03"
@@ -41,7 +45,7 @@ func postgresDialect(table tableName, assumeDurable bool) dialect {
 	}
 }
 
-func checkPostgres(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
+func checkPostgres(ctx context.Context, conn *sql.Conn, opts Options) error {
 	var standby, readOnly, fsync, fullPages bool
 	err := conn.QueryRowContext(ctx, `SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::bool,
 		current_setting('fsync')::bool, current_setting('full_page_writes')::bool`).Scan(&standby, &readOnly, &fsync, &fullPages)
@@ -54,8 +58,10 @@ func checkPostgres(ctx context.Context, conn *sql.Conn, assumeDurable bool) erro
 		return errNotPrimary("default_transaction_read_only=on")
 	case !fsync:
 		return errLosesWrites("fsync=off", "fsync=on")
-	case !fullPages && !assumeDurable:
+	case !fullPages && !opts.AssumeDurable:
 		return errTearsPages("full_page_writes")
+	case opts.LosslessFailover && !trace(conn, nil):
+		return errHiddenWarnings
 	}
 	return nil
 }

@@ -30,11 +30,11 @@ type target struct {
 	tables                      *atomic.Int32
 }
 
-func start(t *testing.T, kind testserver.Kind, settings ...string) (target, *testserver.Server) {
+func start(t testing.TB, kind testserver.Kind, settings ...string) (target, *testserver.Server) {
 	t.Helper()
 	server := testserver.For(t, kind, settings...)
 	at := target{dialect: sqlstore.Postgres, addr: server.Addr, user: "postgres", database: "postgres", tables: new(atomic.Int32)}
-	if kind == testserver.MySQL {
+	if kind != testserver.Postgres {
 		at.dialect, at.user, at.database = sqlstore.MySQL, "root", "test"
 	}
 	return at, server
@@ -59,7 +59,7 @@ func (at target) dsn() string {
 	return fmt.Sprintf(format, at.user, at.addr, at.database, at.query)
 }
 
-func (at target) pool(t *testing.T) *sql.DB {
+func (at target) pool(t testing.TB) *sql.DB {
 	t.Helper()
 	db, err := sql.Open(map[sqlstore.Dialect]string{sqlstore.Postgres: "pgx", sqlstore.MySQL: "mysql"}[at.dialect], at.dsn())
 	testkit.Check(t, err)

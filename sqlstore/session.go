@@ -55,7 +55,7 @@ func (t *turn) interrupt(cause error) {
 	time.AfterFunc(grace-time.Since(t.start), func() { t.cancel(cause) })
 }
 
-func newSession(db *sql.DB, d dialect, mayCreate bool) *session {
+func newSession(db *sql.DB, d *dialect, mayCreate bool) *session {
 	s := &session{busy: make(chan struct{}, 1), link: link{db: db, dialect: d, mayCreate: mayCreate}}
 	s.closed, s.shutdown = context.WithCancel(context.Background())
 	return s
@@ -125,7 +125,7 @@ func (s *session) gaveUp(ctx context.Context) error {
 
 // retry runs op under work, and repeats it while that is safe and the caller waits.
 func (s *session) retry(caller, work context.Context, op operation, repeatable bool) error {
-	d := &s.link.dialect
+	d := s.link.dialect
 	replaced := false
 	for s.closed.Err() == nil {
 		old := s.link.conn != nil

@@ -69,7 +69,7 @@ type Options struct {
 // interrupted, as is one that keeps another call waiting that long and until
 // its context ends.
 type Store struct {
-	dialect dialect
+	dialect *dialect
 	session *session
 	waiting swapQueue
 
@@ -96,7 +96,7 @@ func Open(ctx context.Context, db *sql.DB, d Dialect, opts Options) (*Store, err
 	if db.Stats().MaxOpenConnections == 1 {
 		return nil, errors.New("the pool allows one connection, and the store would keep it: raise SetMaxOpenConns, or give the store its own sql.DB")
 	}
-	s := &Store{dialect: dialect, session: newSession(db, dialect, !opts.MustExist), lossless: opts.LosslessFailover}
+	s := &Store{dialect: &dialect, session: newSession(db, &dialect, !opts.MustExist), lossless: opts.LosslessFailover}
 	err = s.session.read(ctx, func(context.Context, *sql.Conn) error { return nil })
 	if err != nil {
 		if ctx.Err() != nil {

@@ -88,7 +88,7 @@ func (s *Store) commit(ctx context.Context, conn *sql.Conn, w *swap) error {
 
 // execute runs w's statement.
 func (s *Store) execute(ctx context.Context, conn *sql.Conn, w *swap) error {
-	d := &s.dialect
+	d := s.dialect
 	statement, guarded, args := d.update, d.updateIf, []any{w.value, w.key, w.old}
 	if w.old == nil {
 		statement, guarded, args = d.insert, d.insertIf, []any{w.key, w.value}
@@ -98,7 +98,13 @@ func (s *Store) execute(ctx context.Context, conn *sql.Conn, w *swap) error {
 	} else if ok && (h.Server != "" || h.Data != "unnamed") {
 		return nil
 	}
-	result, err := conn.ExecContext(ctx, statement, args...)
+	var result sql.Result
+	var err error
+	if d.write != nil {
+		result, err = d.write(ctx, conn, statement, args...)
+	} else {
+		result, err = conn.ExecContext(ctx, statement, args...)
+	}
 	if err != nil {
 		if d.duplicate != nil && d.duplicate(err) {
 			w.swapped = false

@@ -102,7 +102,7 @@ func rightHistory(ctx context.Context, p probe) error {
 		return err
 	}
 	ctx = firn.WithHistory(ctx, firn.History{Server: h.Server, Data: h.Data})
-	return cmp.Or(swapStale(ctx, p), p.conflict(ctx, "a", nil), p.conflict(ctx, "c", []byte("one")), oneWinner(ctx, p))
+	return cmp.Or(exactValues(ctx, p), swapStale(ctx, p), p.conflict(ctx, "a", nil), p.conflict(ctx, "c", []byte("one")), oneWinner(ctx, p))
 }
 
 func wrongHistory(ctx context.Context, p probe) error {

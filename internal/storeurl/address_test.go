@@ -17,7 +17,7 @@ func configure(location string) (address, error) {
 	}
 	switch a.backend.port {
 	case "5432":
-		_, err = postgresConfig(a, a.hosts...)
+		_, err = postgresConfig(a, a.hosts[0])
 	case "3306":
 		_, err = mysqlConfig(a)
 	case "6379":
@@ -137,7 +137,7 @@ func TestPostgresEnvironment(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	a, _ := parse("postgres://h/ids")
-	c, err := postgresConfig(a, a.hosts...)
+	c, err := postgresConfig(a, a.hosts[0])
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -145,7 +145,7 @@ func TestPostgresEnvironment(t *testing.T) {
 		t.Error("got", got)
 	}
 	a, _ = parse("postgres://h/ids?default_query_exec_mode=cache_statement")
-	if c, err = postgresConfig(a, a.hosts...); err != nil || c.DefaultQueryExecMode.String() != "cache statement" {
+	if c, err = postgresConfig(a, a.hosts[0]); err != nil || c.DefaultQueryExecMode.String() != "cache statement" {
 		t.Errorf("the stated mode was not kept: %v", err)
 	}
 }

@@ -3,12 +3,13 @@ package storeurl
 import (
 	"cmp"
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
 	"slices"
-	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -25,29 +26,61 @@ func postgresParams() []string {
 }
 
 func openPostgres(ctx context.Context, a address, mustExist bool) (firn.Store, closers, error) {
-	config, err := postgresConfig(a, a.hosts...)
-	if err != nil {
-		return nil, nil, err
+	cluster, hosts := new(identity), new(hostRing)
+	for _, host := range a.hosts {
+		config, err := postgresConfig(a, host)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(a.hosts) > 1 {
+			config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+				if _, err := identifyPostgres(ctx, conn, cluster); err != nil {
+					return err
+				}
+				return pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, conn)
+			}
+		}
+		hosts.connectors = append(hosts.connectors, stdlib.GetConnector(*config))
 	}
 	allUp := true
 	if len(a.hosts) > 1 {
-		cluster := new(identity)
+		var err error
 		if allUp, err = surveyPostgres(ctx, a, cluster); err != nil {
 			return nil, nil, err
 		}
-		config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
-			if _, err := identifyPostgres(ctx, conn, cluster); err != nil {
-				return err
-			}
-			return pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, conn)
-		}
 	}
 	// The host that is down may be the one with the records, and this one a stranger.
-	store, closers, err := openSQL(ctx, a, stdlib.GetConnector(*config), sqlstore.Postgres, mustExist || !allUp)
+	store, closers, err := openSQL(ctx, a, hosts, sqlstore.Postgres, mustExist || !allUp)
 	if errors.Is(err, ErrMissing) && !mustExist {
 		err = errors.New("it has no table, and not every host answers: to start a new store, bring them up or name the primary alone")
 	}
 	return store, closers, err
+}
+
+// A hostRing tries hosts in turn, and each attempt goes on where the last one
+// stopped. pgx starts at the first host every time, so a silent one there would
+// use up every short attempt, and an old primary that came back would be preferred.
+type hostRing struct {
+	connectors []driver.Connector
+	current    atomic.Int64
+}
+
+func (r *hostRing) Driver() driver.Driver { return r.connectors[0].Driver() }
+
+func (r *hostRing) Connect(ctx context.Context) (driver.Conn, error) {
+	var failures error
+	first, n := r.current.Load(), int64(len(r.connectors))
+	for i := first; i < first+n; i++ {
+		conn, err := r.connectors[i%n].Connect(ctx)
+		if err == nil {
+			return conn, nil
+		}
+		r.current.Store((i + 1) % n)
+		if failures = errors.Join(failures, err); ctx.Err() != nil {
+			break
+		}
+	}
+	return nil, failures
 }
 
 // surveyPostgres refuses hosts from two clusters, and two primaries of one.
@@ -85,7 +118,7 @@ func identifyPostgres(ctx context.Context, conn *pgconn.PgConn, cluster *identit
 	return string(row[1]), cluster.check(string(row[0]))
 }
 
-func postgresConfig(a address, hosts ...string) (*pgx.ConnConfig, error) {
+func postgresConfig(a address, host string) (*pgx.ConnConfig, error) {
 	if a.path == "" { // The default is the user's name, so two users would have two stores.
 		return nil, errNoDatabase
 	}
@@ -104,7 +137,7 @@ func postgresConfig(a address, hosts ...string) (*pgx.ConnConfig, error) {
 			params.Set(name, value)
 		}
 	}
-	config, err := pgx.ParseConfig("postgres://" + strings.Join(hosts, ",") + "/" + url.PathEscape(a.path) + "?" + encode(params))
+	config, err := pgx.ParseConfig("postgres://" + host + "/" + url.PathEscape(a.path) + "?" + encode(params))
 	if bad, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		bad.ConnString = "the parameters" // pgx's own redaction is best effort.
 	}
