@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -23,7 +24,7 @@ func (s *Store) verify(ctx context.Context, node *redis.Client) error {
 	pipe := node.Pipeline()
 	info := pipe.InfoMap(ctx)
 	var configs []*redis.MapStringStringCmd
-	for _, pattern := range []string{"*append*", "maxmemory-policy"} {
+	for _, pattern := range []string{"*append*", "maxmemory-policy", "min-replicas-*"} {
 		configs = append(configs, pipe.ConfigGet(ctx, pattern))
 	}
 	cmds, blocked := pipe.Exec(ctx)
@@ -45,8 +46,13 @@ func (s *Store) verify(ctx context.Context, node *redis.Client) error {
 	if err := found.unsafe(); err != nil {
 		return err
 	}
-	if !s.assumeDurable {
-		if err := found.unknown(blocked, s.failsOver); err != nil {
+	if !s.opts.AssumeDurable {
+		if err := found.unknown(blocked); err != nil {
+			return err
+		}
+	}
+	if !strings.Contains(s.stated, vouched) {
+		if err := found.unbounded(strings.Contains(s.stated, sentinel)); err != nil {
 			return err
 		}
 	}
@@ -89,14 +95,32 @@ func (s settings) unsafe() error {
 }
 
 // unknown names what the user would have to vouch for.
-func (s settings) unknown(blocked error, failsOver bool) error {
+func (s settings) unknown(blocked error) error {
 	for _, name := range []string{"role", "appendonly", "appendfsync", "no-appendfsync-on-rewrite", "maxmemory-policy"} {
 		if s[name] == "" {
 			return netstore.Unverified(cmp.Or(blocked, fmt.Errorf("the server does not show %s", name)), "allow INFO and CONFIG GET")
 		}
 	}
-	if failsOver || cmp.Or(s["connected_slaves"], "0") != "0" {
-		return netstore.Unverified(errors.New("a replica may be promoted before it has the latest ones"), "use a primary with no replica and no Sentinel")
-	}
 	return nil
+}
+
+// maxLag is the largest min-replicas-max-lag, in seconds. Redis counts whole
+// seconds, once a second, so a primary that hears from no replica stops taking
+// writes within 12 s. firn waits 15 s before it uses the successor.
+const maxLag = 10
+
+// unbounded refuses a primary that could go on taking writes after a replica has
+// taken its place. A zero in either setting turns both off.
+func (s settings) unbounded(failsOver bool) error {
+	if !failsOver && cmp.Or(s["connected_slaves"], "0") == "0" {
+		return nil
+	}
+	replicas, _ := strconv.Atoi(s["min-replicas-to-write"])
+	lag, _ := strconv.Atoi(s["min-replicas-max-lag"])
+	if replicas >= 1 && lag >= 1 && lag <= maxLag {
+		return nil
+	}
+	return fmt.Errorf(`the server has a replica or Sentinel, and could go on taking writes after a replica is promoted, which would repeat IDs: `+
+		`set "min-replicas-to-write 1" and "min-replicas-max-lag %d" or less on the primary and every replica, `+
+		`or if you never promote a replica that is behind, set LosslessFailover (lossless_failover=true in a URL)`, maxLag)
 }

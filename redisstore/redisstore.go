@@ -7,8 +7,10 @@
 // server has restarted, become a replica or turned appendonly off.
 //
 // Replication is asynchronous, so promoting a replica can lose acknowledged
-// writes and repeat IDs. A Sentinel client, or a primary that has replicas, in a
-// cluster or not, therefore needs [Options.AssumeDurable].
+// writes. firn sees the promotion and skips what may be lost, provided that the
+// old primary soon stops taking writes. So with Sentinel or any replica, in a
+// cluster or not, the servers need min-replicas-to-write 1 or more and
+// min-replicas-max-lag 10 or less.
 //
 // The records are in the hash "{firn}:records", and their keys in the sorted set
 // "{firn}:keys". An ACL user needs:
@@ -20,6 +22,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -44,18 +47,23 @@ type Options struct {
 	Prefix string
 
 	// AssumeDurable vouches for what cannot be read: the settings, where CONFIG
-	// or INFO is blocked, and that no replica is promoted while it lacks writes.
-	// A setting that is read and found unsafe is still refused.
+	// or INFO is blocked, and that an old primary takes no writes after a
+	// failover. Any other setting that is read and found unsafe is still refused.
 	AssumeDurable bool
+
+	// LosslessFailover states that only a replica with every acknowledged write is
+	// ever promoted, as the FAILOVER command does. Counters then skip no numbers in
+	// a failover, and never wait because of a replica. If it is not true, IDs can repeat.
+	LosslessFailover bool
 }
 
-// Store is a [firn.Store] in Redis. It holds nothing that needs closing.
+// Store is a [firn.HistoryStore] in Redis. It holds nothing that needs closing.
 type Store struct {
 	node          func(context.Context) (*redis.Client, error) // the server that has the keys
 	reroute       func(context.Context)                        // makes node look again
-	failsOver     bool
 	records, keys string
-	assumeDurable bool
+	opts          Options
+	stated        string                 // what scripts are told about failovers
 	runID         atomic.Pointer[string] // of the server process that last passed verify, if any
 }
 
@@ -67,18 +75,25 @@ func Open(ctx context.Context, client redis.UniversalClient, opts Options) (*Sto
 		return nil, err
 	}
 	// The braces put both keys on one node of a cluster.
-	s := &Store{records: "{" + prefix + "}:records", keys: "{" + prefix + "}:keys", assumeDurable: opts.AssumeDurable}
+	s := &Store{records: "{" + prefix + "}:records", keys: "{" + prefix + "}:keys", opts: opts}
+	var failsOver bool
 	switch c := client.(type) {
 	case *redis.Client:
 		s.node = func(context.Context) (*redis.Client, error) { return c, nil }
 		s.reroute = func(context.Context) {}
-		s.failsOver = c.Options().Addr == "FailoverClient"
+		failsOver = c.Options().Addr == "FailoverClient"
 	case *redis.ClusterClient:
 		s.node = func(ctx context.Context) (*redis.Client, error) { return c.MasterForKey(ctx, s.records) }
 		s.reroute = c.ReloadState
-		s.failsOver = c.Options().ClusterSlots != nil // as NewFailoverClusterClient sets
+		failsOver = c.Options().ClusterSlots != nil // as NewFailoverClusterClient sets
 	default:
 		return nil, fmt.Errorf("a %T may send one key to several servers, which would repeat IDs: pass a *redis.Client or a *redis.ClusterClient", client)
+	}
+	if failsOver {
+		s.stated += sentinel
+	}
+	if opts.AssumeDurable || opts.LosslessFailover {
+		s.stated += vouched
 	}
 	if _, err := s.run(ctx, getScript, ""); err != nil {
 		return nil, fmt.Errorf("open Redis: %w", err)
@@ -119,7 +134,11 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, err
 
 // CompareAndSwap implements [firn.Store].
 func (s *Store) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {
-	reply, err := s.run(ctx, swapScript, key, string(old), string(value))
+	args := []string{key, string(old), string(value)}
+	if h, ok := firn.RequiredHistory(ctx); ok {
+		args = append(args, h.Server, h.Data)
+	}
+	reply, err := s.run(ctx, swapScript, args...)
 	if err != nil {
 		return fmt.Errorf("write %q: %w", key, err)
 	}
@@ -127,6 +146,27 @@ func (s *Store) CompareAndSwap(ctx context.Context, key string, old, value []byt
 		return firn.ErrConflict
 	}
 	return nil
+}
+
+// History implements [firn.HistoryStore].
+func (s *Store) History(ctx context.Context) (firn.History, error) {
+	reply, err := s.run(ctx, historyScript)
+	if err != nil {
+		return firn.History{}, fmt.Errorf("read the history: %w", err)
+	}
+	if len(reply) != 3 {
+		return firn.History{}, fmt.Errorf("read the history: the server answered %.100q: use Redis or Valkey", reply)
+	}
+	h := firn.History{Server: reply[0], Failover: firn.NoReplica}
+	if s.opts.LosslessFailover {
+		h.Failover = firn.LosslessFailover
+	} else if reply[1] == "true" {
+		h.Failover = firn.LossyFailover
+	}
+	if micros, err := strconv.ParseInt(reply[2], 10, 64); err == nil { // An old server shows none.
+		h.Now = time.UnixMicro(micros)
+	}
+	return h, nil
 }
 
 // run runs a script on a verified server. It returns when the context ends,

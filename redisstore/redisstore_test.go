@@ -55,6 +55,22 @@ func needsVouching(t *testing.T, client redis.UniversalClient, words ...string) 
 	netstoretest.Holds(t, store, "a", "one")
 }
 
+// needsBound checks that Open refuses a primary with a replica, unless the user answers for it.
+func needsBound(t *testing.T, client redis.UniversalClient) {
+	t.Helper()
+	_, err := Open(t.Context(), client, Options{})
+	netstoretest.Refused(t, err, `"min-replicas-to-write 1"`, `"min-replicas-max-lag 10"`, "lossless_failover=true")
+	for opts, want := range map[Options]firn.Failover{{AssumeDurable: true}: firn.LossyFailover, {LosslessFailover: true}: firn.LosslessFailover} {
+		opts.Prefix = rand.Text()
+		netstoretest.Eventually(t, func(ctx context.Context) error {
+			if h, err := mustOpen(t, client, opts).History(ctx); err != nil || h.Failover != want {
+				return errors.Join(err, fmt.Errorf("with %+v the history is %+v", opts, h))
+			}
+			return nil
+		})
+	}
+}
+
 func awaitInfo(t *testing.T, client *redis.Client, text string) {
 	t.Helper()
 	netstoretest.Eventually(t, func(ctx context.Context) error {
@@ -132,6 +148,10 @@ func TestPermissions(t *testing.T) {
 	if got, err := store.List(t.Context(), ""); len(got) != 1 {
 		t.Errorf("List = %q, %v", got, err)
 	}
+	if h := netstoretest.Record(t, store); h.Now.IsZero() {
+		t.Errorf("the history has no time: %+v", h)
+	}
+	netstoretest.Record(t, mustOpen(t, connect(t, user("~*")), Options{AssumeDurable: true}))
 	needsVouching(t, connect(t, user("~* +info")), "NOPERM")
 	needsVouching(t, connect(t, user("~*")), "NOPERM")
 
@@ -178,7 +198,7 @@ func TestReplicas(t *testing.T) {
 	netstoretest.Refused(t, err, "is a replica")
 	_, err = Open(t.Context(), replica, Options{AssumeDurable: true})
 	netstoretest.Refused(t, err, "is a replica")
-	needsVouching(t, primary, "promoted")
+	needsBound(t, primary)
 }
 
 func TestCluster(t *testing.T) {
@@ -202,10 +222,11 @@ func TestCluster(t *testing.T) {
 		return replica.ClusterReplicate(ctx, primary.ClusterMyID(ctx).Val()).Err()
 	})
 	awaitInfo(t, replica, "master_link_status:up")
-	needsVouching(t, client, "promoted")
+	needsBound(t, client)
 
 	store := mustOpen(t, client, Options{AssumeDurable: true})
 	testserver.Require(t, store.CompareAndSwap(ctx, "a", nil, []byte("one")))
+	before := netstoretest.Record(t, store)
 	awaitInfo(t, replica, fmt.Sprintf("db0:keys=%d,", primary.DBSize(ctx).Val()))
 	netstoretest.Eventually(t, func(ctx context.Context) error {
 		if known := primary.ClusterNodes(ctx).Val(); !strings.Contains(known, "slave") {
@@ -215,6 +236,7 @@ func TestCluster(t *testing.T) {
 	})
 	awaitInfo(t, primary, "role:slave")
 	netstoretest.Holds(t, store, "a", "one")
+	netstoretest.Changed(t, store, before)
 }
 
 func TestFailoverClients(t *testing.T) {
@@ -226,7 +248,7 @@ func TestFailoverClients(t *testing.T) {
 
 	opts := &redis.FailoverOptions{MasterName: "firn", SentinelAddrs: []string{startSentinel(t, server.Addr)}}
 	for _, client := range []redis.UniversalClient{redis.NewFailoverClient(opts), redis.NewFailoverClusterClient(opts)} {
-		needsVouching(t, client, "Sentinel")
+		needsBound(t, client)
 		client.Close()
 	}
 }

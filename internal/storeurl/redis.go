@@ -31,7 +31,7 @@ func openRedis(ctx context.Context, a address, _ bool) (firn.Store, closers, err
 			return nil, closers{client.Close}, err
 		}
 	}
-	store, err := redisstore.Open(ctx, client, redisstore.Options{Prefix: a.prefix, AssumeDurable: a.assumeDurable})
+	store, err := redisstore.Open(ctx, client, redisstore.Options{Prefix: a.prefix, AssumeDurable: a.assumeDurable, LosslessFailover: a.losslessFailover})
 	return store, closers{client.Close}, err
 }
 

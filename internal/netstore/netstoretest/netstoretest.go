@@ -68,6 +68,44 @@ func Holds(t *testing.T, store firn.Store, key, want string) {
 	}
 }
 
+// Record waits until a write in the store's own history succeeds, and returns that history.
+func Record(t *testing.T, store firn.HistoryStore) (h firn.History) {
+	t.Helper()
+	Eventually(t, func(ctx context.Context) (err error) {
+		if h, err = store.History(ctx); err != nil {
+			return err
+		}
+		return store.CompareAndSwap(firn.WithHistory(ctx, h), rand.Text(), nil, []byte("v"))
+	})
+	return h
+}
+
+// Same fails the test unless the store still has the history.
+func Same(t *testing.T, store firn.HistoryStore, want firn.History) {
+	t.Helper()
+	if got := Record(t, store); got.Server != want.Server || got.Data != want.Data {
+		t.Fatalf("the history is %+v, want %+v", got, want)
+	}
+}
+
+// Changed fails the test unless the store refuses writes in the old history, from
+// the first, and keeps to a new one, which it returns.
+func Changed(t *testing.T, store firn.HistoryStore, old firn.History) firn.History {
+	t.Helper()
+	Eventually(t, func(ctx context.Context) error {
+		err := store.CompareAndSwap(firn.WithHistory(ctx, old), rand.Text(), nil, []byte("v"))
+		if err == nil {
+			t.Fatalf("a write in the history %+v was acknowledged", old)
+		} else if errors.Is(err, firn.ErrConflict) {
+			return nil
+		}
+		return err
+	})
+	h := Record(t, store)
+	Same(t, store, h)
+	return h
+}
+
 // Proxy starts a proxy that ends with the test.
 func Proxy(t *testing.T, addr string) *testserver.Proxy {
 	t.Helper()
