@@ -11,10 +11,13 @@
 package etcdstore
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -49,10 +52,11 @@ type Options struct {
 	AssumeDurable bool
 }
 
-// Store is a [firn.Store] in etcd. It holds nothing that needs closing.
+// Store is a [firn.HistoryStore] in etcd. It holds nothing that needs closing.
 type Store struct {
-	client *clientv3.Client
-	root   string
+	client  *clientv3.Client
+	root    string
+	cluster atomic.Uint64 // its ID in the latest reply to History or a write
 }
 
 // Open returns a store over client. It checks the members that the client has
@@ -105,8 +109,35 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, err
 	}
 }
 
+// History implements [firn.HistoryStore]. It is the cluster's ID, which changes
+// when a snapshot is restored with a new --initial-cluster-token.
+func (s *Store) History(ctx context.Context) (firn.History, error) {
+	reply, err := s.repeat(ctx, clientv3.OpGet(s.root))
+	if err != nil {
+		return firn.History{}, fmt.Errorf("read the history: %w", err)
+	}
+	s.cluster.Store(reply.Get().Header.ClusterId)
+	return historyOf(reply.Get().Header.ClusterId), nil
+}
+
+func historyOf(cluster uint64) firn.History {
+	return firn.History{Data: strconv.FormatUint(cluster, 16)}
+}
+
+var errRestored = errors.New("the cluster was restored or replaced: try again")
+
 // CompareAndSwap implements [firn.Store].
+//
+// A transaction cannot test the cluster's ID, but its reply has it. So a write that
+// is the first to meet another history may be applied. It is never acknowledged.
 func (s *Store) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {
+	h, required := firn.RequiredHistory(ctx)
+	h = firn.History{Server: h.Server, Data: h.Data}
+	if required && h != historyOf(s.cluster.Load()) {
+		if now, err := s.History(ctx); err != nil || h != now {
+			return cmp.Or(err, firn.ErrConflict)
+		}
+	}
 	same := clientv3.Compare(clientv3.Value(s.root+key), "=", string(old))
 	if old == nil {
 		same = clientv3.Compare(clientv3.CreateRevision(s.root+key), "=", 0)
@@ -115,8 +146,13 @@ func (s *Store) CompareAndSwap(ctx context.Context, key string, old, value []byt
 	if err != nil {
 		return fmt.Errorf("write %q: %w", key, err)
 	}
+	cluster := reply.Txn().Header.ClusterId
+	s.cluster.Store(cluster)
 	if !reply.Txn().Succeeded {
 		return firn.ErrConflict
+	}
+	if required && h != historyOf(cluster) {
+		return fmt.Errorf("write %q: %w", key, errRestored)
 	}
 	return nil
 }

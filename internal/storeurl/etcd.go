@@ -3,6 +3,7 @@ package storeurl
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -81,7 +82,9 @@ func etcdInterceptor(cluster *identity) grpc.UnaryClientInterceptor {
 		if r, ok := reply.(interface {
 			GetHeader() *etcdserverpb.ResponseHeader
 		}); ok && r.GetHeader().GetClusterId() != 0 {
-			return cluster.check(strconv.FormatUint(r.GetHeader().GetClusterId(), 16))
+			if err := cluster.check(strconv.FormatUint(r.GetHeader().GetClusterId(), 16)); err != nil {
+				return fmt.Errorf("%w, or if the cluster was restored, restart this process", err)
+			}
 		}
 		return nil
 	}
