@@ -14,20 +14,38 @@ import (
 
 // The ways out.
 const (
-	restore      = "restore it from a backup, then raise each space above the IDs issued since"
+	restore      = "restore it from a backup, then run \"firn status\" to see what is left to do"
 	otherOrFix   = "use another path, or if this was a store, " + restore
-	makeWritable = "let this user write to the file, its directory and any -wal and -shm files beside it, or use another path"
+	makeWritable = "let this user write to the file, its directory and any -wal, -shm and -witness files beside it, or use another path"
 )
 
 var (
-	errDirectory   = errors.New("it is a directory: give the path of a file, such as ids.db inside it")
-	errSpecial     = errors.New("it is not a regular file: use another path")
-	errReadOnly    = errors.New("the file is read-only: " + makeWritable)
-	errEmpty       = errors.New("the file is empty: remove it if it never was a store; otherwise " + restore)
-	errPartialPage = errors.New("the file is not a database, or was truncated: " + otherOrFix)
-	errOrphanedLog = errors.New("the file is missing, but its -wal file shows that there was a store: put the file back, or remove the -wal file to start afresh, which can repeat IDs")
-	errMoved       = errors.New("the file was removed or replaced while in use: put it back, and open the store again")
+	errDirectory       = errors.New("it is a directory: give the path of a file, such as ids.db inside it")
+	errSpecial         = errors.New("it is not a regular file: use another path")
+	errReadOnly        = errors.New("the file is read-only: " + makeWritable)
+	errEmpty           = errors.New("the file is empty: remove it if it never was a store; otherwise " + restore)
+	errPartialPage     = errors.New("the file is not a database, or was truncated: " + otherOrFix)
+	errOrphanedLog     = errors.New("the file is missing, but its -wal file shows that there was a store: put the file back, or remove the -wal and -witness files to start afresh, which can repeat IDs")
+	errOrphanedWitness = errors.New("the file is missing, but its -witness file shows that there was a store: put the file back or give its new path, or remove the -witness file to start afresh, which can repeat IDs")
+	errHardLinked      = errors.New("the file has another name (a hard link), and each name would hand out the same IDs: remove the other names (find -samefile lists them), or make them symbolic links")
+	errMounted         = errors.New("the file is mounted by itself, so its newest records would stay outside the mount and IDs would repeat: mount its directory instead, as in -v ./data:/data")
+	errClosed          = errors.New("the store is closed: close it only after everything that uses it")
+	errRestored        = errors.New("the file went back to an earlier state during the write: try again")
+	errMoved           = errors.New("the file was removed or replaced while in use: put it back, and open the store again")
 )
+
+// resultCode returns SQLite's code for an error, without the extended part.
+func resultCode(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return sqlite3.SQLITE_OK
+}
+
+// locked reports whether err only says that another connection was in the way.
+func locked(err error) bool {
+	return resultCode(err) == sqlite3.SQLITE_BUSY || resultCode(err) == sqlite3.SQLITE_PROTOCOL
+}
 
 // explain names the store in an error, and adds the way out where SQLite or the
 // system gives none. It passes nil through.
@@ -35,10 +53,7 @@ func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	code := sqlite3.SQLITE_OK
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		code = e.Code() & 0xff // without the extended part
-	}
+	code := resultCode(err)
 	_, system := errors.AsType[syscall.Errno](err)
 	switch {
 	case code == sqlite3.SQLITE_CORRUPT || errors.Is(err, sqlstore.ErrDamaged):

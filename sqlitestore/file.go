@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/firnid/firn/sqlstore"
 )
@@ -13,16 +14,23 @@ import (
 // minPage is SQLite's smallest page size, and divides all the others.
 const minPage = 512
 
+// draftPrefix starts the name of a store that is being built.
+const draftPrefix = ".firn-new-"
+
 // findOrCreate returns the file at path, if it could be a store. It never opens
 // that file: closing it would drop the locks of this process's other stores.
 func findOrCreate(ctx context.Context, path string) (fs.FileInfo, error) {
-	// Look for the log first: it only appears after the file, so a racing
-	// creator cannot make it look orphaned.
+	// Look for the log and the witness first: they only appear after the file, so
+	// a racing creator cannot make them look orphaned.
+	witnessed, _ := readWitness(path) // A bad path is explained below.
 	_, logErr := os.Lstat(path + "-wal")
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if logErr == nil {
 			return nil, errOrphanedLog
+		}
+		if witnessed > 0 {
+			return nil, errOrphanedWitness
 		}
 		if err := create(ctx, path); err != nil {
 			return nil, err
@@ -46,6 +54,35 @@ func findOrCreate(ctx context.Context, path string) (fs.FileInfo, error) {
 	return info, nil
 }
 
+// onlyName returns the file's path without symbolic links, and refuses a file that
+// could be opened under another. SQLite names the log and its locks after that
+// path, so each name would have its own, and hand out the same IDs.
+func onlyName(path string, file fs.FileInfo) (string, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", err
+	}
+	if mounted(path) {
+		return "", errMounted
+	}
+	if !hardLinked(path) {
+		return path, nil
+	}
+	// The store's creator has not removed its draft yet, or was killed first.
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if draft := filepath.Join(filepath.Dir(path), entry.Name()); strings.HasPrefix(entry.Name(), draftPrefix) && draft != path {
+			if info, err := os.Lstat(draft); err == nil && os.SameFile(info, file) {
+				os.Remove(draft)
+			}
+		}
+	}
+	if hardLinked(path) {
+		return "", errHardLinked
+	}
+	return path, nil
+}
+
 // create builds a store under another name and links it to path, unless a
 // racing process has done so first. A store thus appears whole or not at all,
 // and a file that is less than a store can only be a damaged one.
@@ -54,7 +91,7 @@ func create(ctx context.Context, path string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, ".firn-new-*")
+	draft, err := os.CreateTemp(dir, draftPrefix+"*")
 	if err != nil {
 		return err
 	}
@@ -85,6 +122,13 @@ func initialize(ctx context.Context, path string) error {
 		return err
 	}
 	if err := records.Close(); err != nil {
+		return err
+	}
+	ledger, err := openLedger(ctx, db)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(ledger.install(ctx), ledger.close()); err != nil {
 		return err
 	}
 	// With a write-ahead log a write costs one sync instead of five, and readers

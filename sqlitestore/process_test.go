@@ -123,6 +123,9 @@ func TestProcessesRaceOnNewFile(t *testing.T) {
 		}
 		taken[outputs[i].String()] = true
 	}
+	if got, want := nameAt(t, path), nameAt(t, tempPath(t)); got != want {
+		t.Errorf("the history is %q, want a new store's %q", got, want)
+	}
 	next, err := increment(t.Context(), open(t, path))
 	if err != nil || len(taken) != processes || next != processes+1 {
 		t.Errorf("%d processes took %d different numbers, and the next is %d, %v", processes, len(taken), next, err)

@@ -6,11 +6,16 @@
 // delete that, or copy the store without it. The last process to close the
 // store folds it back in.
 //
+// A third file, whose name ends in "-witness", counts the store's writes. When a
+// backup is put in the store's place, the witness shows it, so leave that file
+// out of backups and restores.
+//
 // A process that opens and closes the file by other means while it has the
 // store open drops SQLite's locks on it, on Unix. Back it up from another process.
 package sqlitestore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -27,18 +32,20 @@ import (
 	"github.com/firnid/firn/sqlstore"
 )
 
-// Store is a [firn.Store] in a SQLite file. Its calls wait for other processes'
+// Store is a [firn.HistoryStore] in a SQLite file. Its calls wait for other processes'
 // locks until their context ends.
 type Store struct {
 	path    string
 	file    fs.FileInfo
 	db      *sql.DB
 	records *sqlstore.Store
+	history *history
 }
 
 // Open opens the store at path. If there is no file, it creates one, and any
 // missing directories, for the current user only. It refuses a file that is
-// read-only, empty, damaged or not a store, and never replaces one.
+// read-only, empty, damaged or not a store, and never replaces one. It also
+// refuses a file that has a hard link or is mounted without its directory.
 //
 // The path is only ever a file's name, not a URI. The context covers opening only.
 func Open(ctx context.Context, path string) (*Store, error) {
@@ -63,11 +70,22 @@ func (s *Store) open(ctx context.Context) (err error) {
 	if s.file, err = findOrCreate(ctx, s.path); err != nil {
 		return err
 	}
-	if s.db, err = openDB(s.path); err != nil {
+	path, err := onlyName(s.path, s.file)
+	if err != nil {
+		return err
+	}
+	log, err := os.Stat(path + "-wal") // before SQLite makes one
+	hadLog := err == nil && log.Size() > 0
+	if s.db, err = openDB(path); err != nil {
 		return err
 	}
 	if err = checkWritable(ctx, s.db); err == nil {
 		s.records, err = sqlstore.Open(ctx, s.db, sqlstore.SQLite, sqlstore.Options{MustExist: true})
+	}
+	if err == nil {
+		if s.history, err = openHistory(ctx, s.db, path, hadLog); err != nil {
+			s.records.Close()
+		}
 	}
 	if err != nil {
 		s.db.Close()
@@ -119,14 +137,52 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, err
 
 // CompareAndSwap implements [firn.Store].
 func (s *Store) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {
-	err := s.records.CompareAndSwap(ctx, key, old, value)
+	err := s.swap(ctx, key, old, value)
 	if errors.Is(err, firn.ErrConflict) {
 		return err
 	}
-	if err == nil {
-		err = s.checkInPlace()
-	}
 	return explain(s.path, err)
+}
+
+// swap checks the history before and after the write, as no lock keeps a copy from
+// overwriting the file. A write during which it changed is not acknowledged.
+func (s *Store) swap(ctx context.Context, key string, old, value []byte) error {
+	before, err := s.history.settle(ctx)
+	if err != nil {
+		return cmp.Or(s.checkInPlace(), fmt.Errorf("write %q: %w", key, err))
+	}
+	if required, ok := firn.RequiredHistory(ctx); ok && (required.Server != "" || required.Data != before) {
+		return firn.ErrConflict
+	}
+	if err := s.records.CompareAndSwap(anyHistory{ctx}, key, old, value); err != nil {
+		return err
+	}
+	if err := s.checkInPlace(); err != nil {
+		return err
+	}
+	s.history.wrote.Store(true)
+	after, err := s.history.settle(ctx)
+	if err == nil && after != before {
+		err = errRestored
+	}
+	if err != nil {
+		return fmt.Errorf("write %q: %w", key, err)
+	}
+	return nil
+}
+
+// anyHistory is a context without its values, and so with no required history.
+type anyHistory struct{ context.Context }
+
+func (anyHistory) Value(any) any { return nil }
+
+// History implements [firn.HistoryStore].
+func (s *Store) History(ctx context.Context) (firn.History, error) {
+	if err := s.checkInPlace(); err != nil {
+		return firn.History{}, explain(s.path, err)
+	}
+	name, err := s.history.audit(ctx)
+	return firn.History{Data: name}, explain(s.path, err)
 }
 
 // checkInPlace fails if the file has lost its name. SQLite would go on
@@ -142,5 +198,5 @@ func (s *Store) checkInPlace() error {
 // Close closes the file. Close the generators that use the store first.
 // Further calls of Close do nothing.
 func (s *Store) Close() error {
-	return explain(s.path, errors.Join(s.records.Close(), s.db.Close()))
+	return explain(s.path, errors.Join(s.records.Close(), s.history.close(), s.db.Close()))
 }

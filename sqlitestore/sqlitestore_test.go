@@ -2,11 +2,13 @@ package sqlitestore_test
 
 import (
 	"bytes"
+	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,6 +52,7 @@ func onlyFile(t *testing.T, path string) {
 	t.Helper()
 	entries, err := os.ReadDir(filepath.Dir(path))
 	testkit.Check(t, err)
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name() == filepath.Base(path)+"-witness" })
 	if len(entries) != 1 || entries[0].Name() != filepath.Base(path) {
 		t.Errorf("the directory holds %v, want only %q", entries, filepath.Base(path))
 	}
@@ -215,6 +218,19 @@ func BenchmarkWrite(b *testing.B) {
 		_, err := increment(b.Context(), store)
 		testkit.Check(b, err)
 	}
+}
+
+func BenchmarkConcurrentWrites(b *testing.B) {
+	store := open(b, tempPath(b))
+	b.SetParallelism(32)
+	b.RunParallel(func(pb *testing.PB) {
+		key := rand.Text()
+		for old := []byte(nil); pb.Next(); old = []byte("v") {
+			if err := store.CompareAndSwap(b.Context(), key, old, []byte("v")); err != nil {
+				b.Error(err)
+			}
+		}
+	})
 }
 
 func BenchmarkShortUse(b *testing.B) {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -96,6 +98,34 @@ func TestSymlinkSharesStore(t *testing.T) {
 	testkit.Check(t, open(t, path).CompareAndSwap(t.Context(), "a", nil, []byte("1")))
 	testkit.Check(t, os.Symlink(path, link))
 	testkit.Check(t, open(t, link).CompareAndSwap(t.Context(), "a", []byte("1"), []byte("2")))
+	onlyFile(t, link)
+	if _, err := os.Lstat(link + "-witness"); err == nil {
+		t.Error("the link has a witness of its own")
+	}
+}
+
+func TestOpenRefusesMountedFile(t *testing.T) {
+	path, inside := tempPath(t), filepath.Join(t.TempDir(), "a b", "ids.db")
+	closedStore(t, path, 1)
+	testkit.Check(t, errors.Join(os.Mkdir(filepath.Dir(inside), 0o700), os.WriteFile(inside, nil, 0o600)))
+	// The mount ends with the command, as it is in a namespace of its own.
+	withMount := func(from, to, program string) (string, error) {
+		cmd := exec.CommandContext(t.Context(), "unshare", "-m", "sh", "-c", `mount --bind "$1" "$2" && exec "$3" "$4"`, "sh", from, to, program, inside)
+		cmd.Env = child(t, "once", inside).Env
+		out, err := cmd.CombinedOutput()
+		return strings.TrimSpace(string(out)), err
+	}
+	if out, err := withMount(path, inside, "true"); err != nil {
+		t.Skipf("this user cannot mount: %v: %s", err, out)
+	}
+	out, err := withMount(path, inside, os.Args[0])
+	mentions(t, errors.Join(err, errors.New(out)), inside, "mount its directory")
+
+	// The advice works, beside a process outside.
+	testkit.Must(increment(t.Context(), open(t, path)))
+	if out, err := withMount(filepath.Dir(path), filepath.Dir(inside), os.Args[0]); out != "2" {
+		t.Errorf("took %q after 1: %v", out, err)
+	}
 }
 
 func TestWriteFailsOnceFileIsGone(t *testing.T) {

@@ -1,0 +1,201 @@
+package sqlitestore
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/firnid/firn/internal/await"
+)
+
+// closePatience is how long Close waits to mark the file as closed.
+const closePatience = time.Second
+
+// A history names the line of writes in a file, and gives it a new name when the
+// file shows that it has lost some:
+//
+//  1. The witness has counted more writes than the file.
+//  2. The file's pages are of different ages.
+//  3. The file was not closed after its latest write, and has neither its log nor
+//     its witness. So that it shows this, the first write after any process has
+//     closed it is folded into the file before it is acknowledged.
+type history struct {
+	path   string
+	wrote  atomic.Bool   // this store has made a write
+	checks atomic.Uint64 // how many have begun
+
+	turn      chan struct{} // holds a token while the fields below are in use
+	ledger    *ledger       // nil once closed
+	latest    entry
+	latestIs  uint64    // the number of the check that read latest
+	foldedFor int64     // the value of closed that the file is known to be past, or -1
+	audited   time.Time // the file's time of modification at the last audit
+	bare      bool      // the file had no log at open, and has not been checked yet
+}
+
+func openHistory(ctx context.Context, db *sql.DB, path string, hadLog bool) (*history, error) {
+	h := &history{path: path, turn: make(chan struct{}, 1), foldedFor: -1, bare: !hadLog}
+	err := whileLocked(ctx, func(ctx context.Context) (err error) {
+		h.ledger, err = openLedger(ctx, db)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := h.audit(ctx); err != nil {
+		_ = h.ledger.close()
+		return nil, err
+	}
+	return h, nil
+}
+
+// audit returns the history's name. It reads every record if the file has changed.
+func (h *history) audit(ctx context.Context) (name string, err error) {
+	err = h.do(ctx, func(ctx context.Context) error {
+		info, err := os.Stat(h.path)
+		if err != nil {
+			return err
+		}
+		if err := h.check(ctx, !info.ModTime().Equal(h.audited)); err != nil {
+			return err
+		}
+		name, h.audited = h.latest.name, info.ModTime()
+		return nil
+	})
+	return name, err
+}
+
+// settle returns the history's name, once the ledger exists and the witness has
+// every write so far. It comes before and after each write.
+func (h *history) settle(ctx context.Context) (name string, err error) {
+	begun := h.checks.Load()
+	err = h.do(ctx, func(ctx context.Context) error {
+		if !h.latest.exists {
+			if err := h.check(ctx, false); err != nil {
+				return err
+			}
+			if err := h.ledger.install(ctx); err != nil {
+				return err
+			}
+			begun = h.latestIs
+		}
+		// A check that began after this call did will do, so writes that share a commit share one.
+		if h.latestIs <= begun {
+			if err := h.check(ctx, false); err != nil {
+				return err
+			}
+		}
+		name = h.latest.name
+		return nil
+	})
+	return name, err
+}
+
+// check reads the ledger, renames the history if it must, and updates the witness.
+func (h *history) check(ctx context.Context, audit bool) error {
+	number, wrote := h.checks.Add(1), h.wrote.Load()
+	witness, err := readWitness(h.path)
+	if err != nil {
+		return err
+	}
+	e, err := h.ledger.read(ctx, audit)
+	if err != nil {
+		return err
+	}
+	if witness > e.writes || e.mixed || h.lostLog(e) {
+		if e, err = h.rename(ctx, e, witness); err != nil {
+			return err
+		}
+	}
+	if e.exists && e.writes > witness {
+		if err := writeWitness(h.path, e.writes); err != nil {
+			return err
+		}
+	}
+	if wrote && e.writes != e.closed && h.foldedFor != e.closed {
+		// A reader in the way must not stop writes. The next check tries again.
+		if folded, err := h.ledger.fold(ctx); err != nil {
+			return err
+		} else if folded {
+			h.foldedFor = e.closed
+		}
+	}
+	h.latest, h.latestIs, h.bare = e, number, false
+	return nil
+}
+
+// lostLog is rule 3. It looks for the witness after e was read, since a process
+// makes the witness before it writes.
+func (h *history) lostLog(e entry) bool {
+	if !h.bare || e.writes == e.closed {
+		return false
+	}
+	_, err := os.Lstat(h.path + witnessSuffix)
+	return err != nil
+}
+
+func (h *history) rename(ctx context.Context, e entry, witness int64) (entry, error) {
+	if !e.exists {
+		if err := h.ledger.install(ctx); err != nil {
+			return e, err
+		}
+	}
+	if err := h.ledger.rename(ctx, e.name, witness); err != nil {
+		return e, err
+	}
+	h.foldedFor = -1
+	return h.ledger.read(ctx, false)
+}
+
+// close marks the file as closed if it can. The mark matters only once the file is
+// parted from its witness, and then its absence errs on the safe side.
+func (h *history) close() error {
+	h.turn <- struct{}{}
+	defer func() { <-h.turn }()
+	if h.ledger == nil {
+		return nil
+	}
+	if h.latest.writes != h.latest.closed {
+		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+		defer cancel()
+		_ = whileLocked(ctx, h.ledger.markClosed)
+	}
+	err := h.ledger.close()
+	h.ledger = nil
+	return err
+}
+
+// do runs step in its turn, and repeats it while the database is locked.
+func (h *history) do(ctx context.Context, step func(context.Context) error) error {
+	return whileLocked(ctx, func(uninterrupted context.Context) error {
+		select {
+		case h.turn <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		defer func() { <-h.turn }()
+		if h.ledger == nil {
+			return errClosed
+		}
+		return step(uninterrupted)
+	})
+}
+
+// whileLocked repeats step while the database is locked. It never interrupts one.
+func whileLocked(ctx context.Context, step func(context.Context) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for {
+		if err := step(context.WithoutCancel(ctx)); !locked(err) {
+			return err
+		}
+		if err := await.Sleep(ctx, rand.N(4*time.Millisecond)); err != nil {
+			return fmt.Errorf("%w while waiting for a lock on the database: end the transaction that holds it, or resume or end its process", err)
+		}
+	}
+}
