@@ -111,7 +111,7 @@ func TestRedisHosts(t *testing.T) {
 	defer func() { _, _ = process.Process.Kill(), process.Wait() }()
 	readsSoon(t, "redis://:outer@"+down+","+sentinel+"?master_name=main&password=inner&assume_durable=true")
 
-	refused(t, "redis://:outer@"+sentinel+"?master_name=main&password=inner", "assume_durable=true")
+	refused(t, "redis://:outer@"+sentinel+"?master_name=main&password=inner", "min-replicas-to-write 1")
 
 	node := testserver.For(t, kind, "--cluster-enabled", "yes", "--cluster-port", port(testserver.FreeAddr()), "--cluster-announce-ip", "127.0.0.1")
 	admin := redis.NewClient(&redis.Options{Addr: node.Addr})
