@@ -16,7 +16,8 @@ type Dialect int
 
 const (
 	// SQLite is version 3.33 or later, through any driver. The database must be
-	// a file with a journal on disk.
+	// a file with a journal on disk. The store does not notice when that is restored
+	// from a backup, as package sqlitestore does.
 	//
 	// SQLite has one writer at a time, so the store's writes wait for any write
 	// transaction on the same file. If such a transaction waits for an ID in
@@ -61,6 +62,7 @@ type dialect struct {
 
 	// insertIf and updateIf take two more arguments, a history's Server and Data.
 	// They change no row unless history would now return exactly those texts.
+	// They are empty with [fixedHistory].
 	insertIf, updateIf string
 	// history names the history of the table. It may be repeated.
 	history func(context.Context, *sql.Conn) (firn.History, error)
@@ -100,6 +102,7 @@ func (d Dialect) with(opts Options) (result dialect, err error) {
 			return dialect{}, fmt.Errorf("table name %q is not valid for SQLite: leave out the schema", table)
 		}
 		result = sqliteDialect(table)
+		result.history = fixedHistory
 	case Postgres:
 		table.schema = cmp.Or(table.schema, "public")
 		result = postgresDialect(table, opts)
@@ -107,9 +110,6 @@ func (d Dialect) with(opts Options) (result dialect, err error) {
 		result = mysqlDialect(table, opts.AssumeDurable)
 	default:
 		return dialect{}, fmt.Errorf("SQL dialect %d is unknown: use sqlstore.SQLite, sqlstore.Postgres or sqlstore.MySQL", d)
-	}
-	if result.history == nil {
-		result.unnamed()
 	}
 	result.table = table
 	return result, nil

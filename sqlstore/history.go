@@ -8,7 +8,10 @@ import (
 	"github.com/firnid/firn"
 )
 
-// History implements [firn.HistoryStore].
+// History implements [firn.HistoryStore]. In [SQLite] it never changes.
+//
+// In PostgreSQL the first call adds a row to the table, which List does not show.
+// In MySQL it waits until the table is a second old.
 func (s *Store) History(ctx context.Context) (firn.History, error) {
 	var h firn.History
 	err := s.session.read(ctx, func(ctx context.Context, conn *sql.Conn) (err error) {
@@ -24,7 +27,10 @@ func (s *Store) History(ctx context.Context) (firn.History, error) {
 	return h, nil
 }
 
-// unnamed gives a dialect that shows no history one that never changes.
-func (d *dialect) unnamed() {
-	d.history = func(context.Context, *sql.Conn) (firn.History, error) { return firn.History{Data: "unnamed"}, nil }
+// fixedData names the history of a database that shows none. Package sqlitestore
+// starts with the same name, so the two agree on a file that was never restored.
+const fixedData = "original"
+
+func fixedHistory(context.Context, *sql.Conn) (firn.History, error) {
+	return firn.History{Data: fixedData}, nil
 }

@@ -95,7 +95,7 @@ func (s *Store) execute(ctx context.Context, conn *sql.Conn, w *swap) error {
 	}
 	if h, ok := firn.RequiredHistory(w.caller); ok && guarded != "" {
 		statement, args = guarded, append(args, h.Server, h.Data)
-	} else if ok && (h.Server != "" || h.Data != "unnamed") {
+	} else if ok && (h.Server != "" || h.Data != fixedData) {
 		return nil
 	}
 	var result sql.Result
