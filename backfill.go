@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/core/backfill"
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/grid"
 	"github.com/firnid/firn/internal/core/record"
@@ -99,7 +100,13 @@ func (b *Backfill) rank(pool grid.Pool) (err error) {
 // If the space's past has too little room, it fails with [ErrExhausted] before
 // reserving anything, unless another backfill or a generator takes the room meanwhile.
 func (b *Backfill) Reserve(ctx context.Context, store Store) ([]ID, error) {
-	ids, err := b.reserve(ctx, store)
+	var ids []ID
+	err := inEra(ctx, store, func(v *era.View) (err error) {
+		if err = v.Doubt(); err == nil {
+			ids, err = b.reserve(ctx, v)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, errs.InSpace(b.space.Name, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/core/counter"
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/refill"
@@ -31,31 +32,34 @@ type CounterOptions struct {
 type Counter struct {
 	counter counter.Counter
 	space   Space
+	attachment
 }
 
 // OpenCounter opens a counter that [CreateCounter] made, or a member of a
 // family. For any other name it fails with [ErrNotFound]. ctx covers opening only.
 func OpenCounter(ctx context.Context, store Store, name string, opts CounterOptions) (*Counter, error) {
-	found, err := findIssuing(ctx, store, name)
-	if err != nil {
-		return nil, errs.InSpace(name, err)
-	}
-	c, err := openCounter(ctx, store, name, found, opts)
-	return c, errs.InSpace(name, err)
+	return open(ctx, store, name, opts.Logger, func(w *era.Watcher, v *era.View) (*Counter, error) {
+		found, err := findIssuing(ctx, v, name)
+		if err != nil {
+			return nil, err
+		}
+		return openCounter(ctx, w, v, name, found, opts)
+	})
 }
 
-func openCounter(ctx context.Context, store Store, name string, found record.Found, opts CounterOptions) (*Counter, error) {
+func openCounter(ctx context.Context, w *era.Watcher, v *era.View, name string, found record.Found, opts CounterOptions) (*Counter, error) {
 	hold := cmp.Or(opts.MaxHold, refill.DefaultHold)
 	if hold < refill.ShortestHold || hold > refill.LongestHold {
 		return nil, fmt.Errorf("MaxHold is %v: use %v to %v, or 0 for the default", hold, refill.ShortestHold, refill.LongestHold)
 	}
 	c := &Counter{}
-	err := c.counter.Open(ctx, counter.Config{Store: store, Space: name, Found: found.Snapshot, Hold: hold, Log: spaceLogger(opts.Logger, name)})
+	err := c.counter.Open(ctx, v, counter.Config{Eras: w, Space: name, Found: found.Snapshot, Hold: hold, Log: spaceLogger(opts.Logger, name)})
 	if err != nil {
 		return nil, err
 	}
 	found.Counter = c.counter.Definition() // another may have created a member first
-	c.space = describeCounter(name, found)
+	c.space = describeCounter(name, found).healed(v, found)
+	c.attachment = attachment{kick: c.counter.Kick, release: c.counter.Close}
 	return c, nil
 }
 
@@ -118,4 +122,4 @@ func (c *Counter) Status() Status {
 // Close stops the counter and gives its unused numbers back, unless someone else
 // has reserved since. It takes at most three seconds. Later calls return
 // [ErrClosed]. An error means only a gap, unless it is [ErrRewound].
-func (c *Counter) Close() error { return errs.InSpace(c.space.Name, c.counter.Close()) }
+func (c *Counter) Close() error { return errs.InSpace(c.space.Name, c.release()) }

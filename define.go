@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/spacename"
@@ -26,20 +27,22 @@ type SnowflakeSpec struct {
 // CreateSnowflake creates a snowflake space without claiming a slot. It is no
 // error if the same one exists. [Open] creates a missing space too.
 func CreateSnowflake(ctx context.Context, store Store, name string, spec SnowflakeSpec) error {
-	_, _, err := ensureSnowflake(ctx, store, name, record.Snapshot{}, spec, func(space Space) error {
-		_, err := space.Workers.pool(space.Layout, nil)
-		return cmp.Or(err, space.Layout.covers(time.Now()))
-	})
-	return errs.InSpace(name, err)
+	if err := CheckName(name); err != nil {
+		return errs.InSpace(name, err)
+	}
+	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
+		_, _, err := ensureSnowflake(ctx, v, name, record.Snapshot{}, spec, func(space Space) error {
+			_, err := space.Workers.pool(space.Layout, nil)
+			return cmp.Or(err, space.Layout.covers(time.Now()))
+		})
+		return err
+	}))
 }
 
 // ensureSnowflake returns the space and its record, and creates it if it is
 // missing. It calls usable before that, so that a refused opener leaves nothing
 // behind. It reads the record unless found is it.
-func ensureSnowflake(ctx context.Context, store Store, name string, found record.Snapshot, spec SnowflakeSpec, usable func(Space) error) (Space, record.Record, error) {
-	if err := CheckName(name); err != nil {
-		return Space{}, record.Record{}, err
-	}
+func ensureSnowflake(ctx context.Context, v *era.View, name string, found record.Snapshot, spec SnowflakeSpec, usable func(Space) error) (Space, record.Record, error) {
 	// A space called js53 with 63 bits would lose digits in JavaScript.
 	named, _ := Preset(name)
 	space := Space{Name: name, Layout: cmp.Or(spec.Layout, named, defaultLayout()), Workers: spec.Workers}
@@ -48,7 +51,7 @@ func ensureSnowflake(ctx context.Context, store Store, name string, found record
 		fresh.Workers = spec.Workers.String()
 	}
 	asNew := space
-	e := record.Entry{Store: store, Key: record.SpaceKey(name), Seen: found, Known: found.Exists()}
+	e := record.Entry{Store: v, Key: record.SpaceKey(name), Seen: found, Known: found.Exists()}
 	err := e.EnsureSpace(ctx, fresh, func(stored record.Record) (err error) {
 		// A new space is checked as it was stated: a range such as 5-4 would not read back.
 		space = asNew
@@ -118,6 +121,11 @@ type CounterSpec struct {
 	// Shuffled issues each number once in an order that hides the volume,
 	// under a random key that is made at creation and kept in the store.
 	Shuffled bool `json:"shuffled,omitzero"`
+
+	// Slack matters only in a store that may have a lagging replica. It is about
+	// the most numbers that a sudden burst gets without waiting, and the least that
+	// a failover skips. 0 means 1,000,000, or a tenth of the counter if that is less.
+	Slack int64 `json:"slack,omitzero,string"`
 }
 
 // String describes the spec, as in "start 1, increment 1, max 999, ordered".
@@ -129,11 +137,14 @@ func (s CounterSpec) String() string {
 	if s.Shuffled {
 		text += ", shuffled"
 	}
+	if s.Slack != 0 {
+		text += fmt.Sprintf(", slack %d", s.Slack)
+	}
 	return text
 }
 
 func specOf(c record.Counter) CounterSpec {
-	return CounterSpec{Start: ID(c.Start), Increment: c.Increment, Max: ID(c.Max), Ordered: c.Ordered, Shuffled: c.Shuffled}
+	return CounterSpec{Start: ID(c.Start), Increment: c.Increment, Max: ID(c.Max), Ordered: c.Ordered, Shuffled: c.Shuffled, Slack: c.Slack}
 }
 
 // CreateCounter creates a counter. It is no error if the same one exists.
@@ -145,13 +156,12 @@ func specOf(c record.Counter) CounterSpec {
 func CreateCounter(ctx context.Context, store Store, name string, spec CounterSpec) error {
 	def := record.Counter{
 		Start: int64(cmp.Or(spec.Start, 1)), Increment: cmp.Or(spec.Increment, 1), Max: int64(cmp.Or(spec.Max, DefaultCounterMax)),
-		Ordered: spec.Ordered, Shuffled: spec.Shuffled,
+		Ordered: spec.Ordered, Shuffled: spec.Shuffled, Slack: spec.Slack,
 	}
 	if err := cmp.Or(spacename.CheckOrFamily(name), def.Check()); err != nil {
 		return errs.InSpace(name, err)
 	}
-	e := record.Entry{Store: store, Key: record.SpaceKey(name)}
-	return errs.InSpace(name, e.EnsureSpace(ctx, record.NewCounter(def), func(space record.Record) error {
+	matches := func(space record.Record) error {
 		if err := space.CheckCounter(); err != nil {
 			return err
 		}
@@ -159,5 +169,10 @@ func CreateCounter(ctx context.Context, store Store, name string, spec CounterSp
 			return errs.Like(ErrMismatch, fmt.Sprintf("it has %s, not %s: a definition cannot change, so state the stored one or use another name", stored, stated))
 		}
 		return nil
+	}
+	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
+		e, fresh := record.Entry{Store: v, Key: record.SpaceKey(name)}, record.NewCounter(def)
+		fresh.Stamp = v.NewStamp()
+		return e.EnsureSpace(ctx, fresh, matches)
 	}))
 }

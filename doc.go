@@ -5,11 +5,9 @@
 // up to 63 bits. A [Counter] issues short, dense numbers. Both reserve first
 // and issue later: they move a mark in a [Store] by compare-and-swap, and then
 // issue from memory only what they own. So no ID is issued twice in a space,
-// through crashes, pauses, clock steps and partitions, given two things:
-//
-//   - The store keeps what it has acknowledged.
-//   - A running process's memory is not cloned: close before a VM snapshot,
-//     and open after it.
+// through crashes, pauses, clock steps and partitions, and with a [HistoryStore]
+// through failovers and restores. Do not clone a running process's memory: close
+// before a VM snapshot, and open after it.
 //
 // Every process that issues a space's IDs must use the same store. The packages
 // sqlitestore, sqlstore, redisstore, etcdstore and zkstore provide stores, and

@@ -27,6 +27,12 @@ var (
 	ErrUnavailable = errs.ErrUnavailable
 
 	// ErrRewound says that the store lost writes that it had acknowledged, as
-	// when a backup is restored. A counter refuses until it is raised.
+	// when a backup is restored. A counter refuses until [Recover] or [Raise].
 	ErrRewound = errs.ErrRewound
+
+	// ErrRetired says that a space was put out of use by [Retire].
+	ErrRetired = errs.ErrRetired
+
+	// ErrMoved says that a store was sealed by [Move].
+	ErrMoved = errs.ErrMoved
 )

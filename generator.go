@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/issuer"
 	"github.com/firnid/firn/internal/core/record"
@@ -65,9 +66,9 @@ func (o Options) policy(l Layout, workers Workers) (slots.Policy, error) {
 // space serves a whole process. A call that starts after another has returned
 // gets a larger ID.
 type Generator struct {
-	issuer  issuer.Issuer
-	space   Space
-	release func() error // ends what the constructor began; idempotent
+	issuer issuer.Issuer
+	space  Space
+	attachment
 }
 
 // Open returns a generator for the named space, and creates the space if it is
@@ -76,15 +77,19 @@ type Generator struct {
 // If other generators hold every slot, Open waits until ctx ends, or for a
 // minute if it has no deadline, and then fails with [ErrNoSlot].
 func Open(ctx context.Context, store Store, name string, opts Options) (*Generator, error) {
-	g, err := openGenerator(ctx, store, name, record.Snapshot{}, opts)
-	return g, errs.InSpace(name, err)
+	if err := CheckName(name); err != nil {
+		return nil, errs.InSpace(name, err)
+	}
+	return open(ctx, store, name, opts.Logger, func(w *era.Watcher, v *era.View) (*Generator, error) {
+		return openGenerator(ctx, w, v, name, record.Snapshot{}, opts)
+	})
 }
 
 // openGenerator reads the space's record, unless found is it.
-func openGenerator(ctx context.Context, store Store, name string, found record.Snapshot, opts Options) (*Generator, error) {
+func openGenerator(ctx context.Context, w *era.Watcher, v *era.View, name string, found record.Snapshot, opts Options) (*Generator, error) {
 	clock := issuer.NewClock(opts.Now)
-	config := slots.Config{Store: store, Space: name, Log: spaceLogger(opts.Logger, name), Seed: cmp.Or(opts.Seed, rand.Uint64())}
-	space, stored, err := ensureSnowflake(ctx, store, name, found, SnowflakeSpec{opts.Layout, opts.Workers}, func(space Space) (err error) {
+	config := slots.Config{Eras: w, Space: name, Log: spaceLogger(opts.Logger, name), Seed: cmp.Or(opts.Seed, rand.Uint64())}
+	space, stored, err := ensureSnowflake(ctx, v, name, found, SnowflakeSpec{opts.Layout, opts.Workers}, func(space Space) (err error) {
 		if config.Policy, err = opts.policy(space.Layout, space.Workers); err != nil {
 			return err
 		}
@@ -94,38 +99,40 @@ func openGenerator(ctx context.Context, store Store, name string, found record.S
 		return nil, err
 	}
 	warnOfEnd(space.Layout, clock.Now().Wall, config.Log)
-	config.Floor = floorOf(store, space, stored)
+	config.Floor = floorOf(space, stored)
 	g := &Generator{space: space}
-	holder, err := slots.Open(ctx, &g.issuer, clock, config)
+	holder, err := slots.Open(ctx, v, &g.issuer, clock, config)
 	if err != nil {
 		return nil, err
 	}
-	g.release = holder.Close
+	g.attachment = attachment{kick: holder.Kick, release: holder.Close}
 	return g, nil
 }
 
 // floorOf returns a function that gives the lowest position whose IDs are all
-// above the space's floor. Its first call goes by known, which was just read.
+// above the space's floor, and the space's stamp. Its first call goes by known, which was just read.
 // If the store has lost the space, later calls put the definition back.
-func floorOf(store Store, space Space, known record.Record) func(context.Context) (uint64, error) {
+func floorOf(space Space, known record.Record) func(context.Context, *era.View) (uint64, record.Stamp, error) {
 	justRead := true
-	return func(ctx context.Context) (uint64, error) {
+	return func(ctx context.Context, v *era.View) (uint64, record.Stamp, error) {
 		if !justRead {
-			e := record.Entry{Store: store, Key: record.SpaceKey(space.Name)}
+			e := record.Entry{Store: v, Key: record.SpaceKey(space.Name)}
 			err := e.EnsureSpace(ctx, known, func(stored record.Record) error {
 				_, err := SnowflakeSpec{space.Layout, space.Workers}.match(space.Name, stored)
 				return err
 			})
 			if err != nil {
-				return 0, err
+				return 0, known.Stamp, err
 			}
-			known.Floor = max(known.Floor, e.Seen.Floor)
+			if e.Seen.Floor >= known.Floor {
+				known = e.Seen.Record
+			}
 		}
 		justRead = false
 		if known.Floor == 0 {
-			return 0, nil
+			return 0, known.Stamp, nil
 		}
-		return space.Layout.grid.Above(known.Floor), nil
+		return space.Layout.grid.Above(known.Floor), known.Stamp, nil
 	}
 }
 

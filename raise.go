@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 )
@@ -15,12 +16,13 @@ import (
 // only ever rises. Running generators and counters finish what they hold, and a
 // generator holds its slots until it is closed.
 //
-// For a counter it also ends [ErrRewound]. A shuffled one needs [RaiseBy].
+// For one counter it also ends [ErrRewound], as [Recover] does for all. A shuffled
+// one needs [RaiseBy].
 //
 // If a snowflake's floor lies in the future, new generators stamp that time
 // until the clock catches up. One over a day ahead is refused.
 func Raise(ctx context.Context, store Store, name string, above ID) error {
-	return raise(ctx, store, name, func(space *record.Record) error {
+	return raise(ctx, store, name, func(v *era.View, space *record.Record) error {
 		def := space.Counter
 		switch {
 		case def.Shuffled:
@@ -39,7 +41,7 @@ func Raise(ctx context.Context, store Store, name string, above ID) error {
 		if err := l.holds(above); err != nil {
 			return err
 		}
-		space.Floor = max(space.Floor, int64(above))
+		space.Floor = max(v.Floor(&l.grid, *space), int64(above))
 		return l.named().CheckFloor(l.grid.Above(int64(above)), time.Now())
 	})
 }
@@ -48,7 +50,7 @@ func Raise(ctx context.Context, store Store, name string, above ID) error {
 // n of the numbers that nobody has reserved. If the store loses a reply, it may
 // skip them more than once.
 func RaiseBy(ctx context.Context, store Store, name string, n int64) error {
-	return raise(ctx, store, name, func(space *record.Record) error {
+	return raise(ctx, store, name, func(_ *era.View, space *record.Record) error {
 		if !space.Counter.Exists() {
 			return errors.New("it is a snowflake, which has no count to skip: raise it above an ID instead")
 		}
@@ -60,9 +62,11 @@ func RaiseBy(ctx context.Context, store Store, name string, n int64) error {
 	})
 }
 
-func raise(ctx context.Context, store Store, name string, lift func(*record.Record) error) error {
+func raise(ctx context.Context, store Store, name string, lift func(*era.View, *record.Record) error) error {
 	if err := CheckName(name); err != nil {
 		return errs.InSpace(name, err)
 	}
-	return errs.InSpace(name, record.Raise(ctx, store, name, lift))
+	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
+		return v.Raise(ctx, name, func(space *record.Record) error { return lift(v, space) })
+	}))
 }

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/refill"
@@ -27,20 +28,53 @@ type Source interface {
 // A counter takes MaxHold and Logger from opts, and refuses Layout, Workers and
 // Pin with [ErrMismatch].
 func OpenSource(ctx context.Context, store Store, name string, opts Options) (Source, error) {
-	var source Source
-	found, err := findIssuing(ctx, store, name)
-	switch {
-	case err != nil:
-	case !found.Counter.Exists():
-		source, err = openGenerator(ctx, store, name, found.Snapshot, opts)
-	case !opts.Layout.IsZero() || !opts.Workers.IsZero() || len(opts.Pin) > 0:
-		err = errs.Like(ErrMismatch, "it is a counter, which has no layout, workers or fields to pin: drop the option")
-	default:
-		source, err = openCounter(ctx, store, name, found, CounterOptions{MaxHold: opts.MaxHold, Logger: opts.Logger})
+	return open(ctx, store, name, opts.Logger, func(w *era.Watcher, v *era.View) (attachedSource, error) {
+		found, err := findIssuing(ctx, v, name)
+		switch {
+		case err != nil:
+			return nil, err
+		case !found.Counter.Exists():
+			return openGenerator(ctx, w, v, name, found.Snapshot, opts)
+		case !opts.Layout.IsZero() || !opts.Workers.IsZero() || len(opts.Pin) > 0:
+			return nil, errs.Like(ErrMismatch, "it is a counter, which has no layout, workers or fields to pin: drop the option")
+		}
+		return openCounter(ctx, w, v, name, found, CounterOptions{MaxHold: opts.MaxHold, Logger: opts.Logger})
+	})
+}
+
+// An attachment ties a generator or a counter to its store work.
+type attachment struct {
+	kick    func()       // asks for store work soon
+	release func() error // ends what the constructor began; idempotent
+}
+
+// follow has the source hear of new eras, until it is closed.
+func (a *attachment) follow(w *era.Watcher, log *slog.Logger) {
+	release, stop := a.release, w.Follow(a.kick, cmp.Or(log, slog.Default()))
+	a.release = func() error {
+		defer stop()
+		return release()
 	}
+}
+
+type attachedSource interface {
+	Source
+	follow(*era.Watcher, *slog.Logger)
+}
+
+// open calls start in the store's open era, and has the result follow the eras.
+func open[S attachedSource](ctx context.Context, store Store, name string, log *slog.Logger, start func(*era.Watcher, *era.View) (S, error)) (S, error) {
+	var source, none S
+	w := joinEra(store)
+	err := w.Do(ctx, func(v *era.View) (err error) {
+		source, err = start(w, v)
+		return err
+	})
 	if err != nil {
-		return nil, errs.InSpace(name, err)
+		w.Leave()
+		return none, errs.InSpace(name, err)
 	}
+	source.follow(w, log)
 	return source, nil
 }
 

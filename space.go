@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/slots"
@@ -35,7 +36,7 @@ type Space struct {
 	Taken    uint64 // numbers reserved so far, issued or not
 	Left     uint64 // numbers that nobody has reserved
 	Next     ID     // the first of those; 0 if there is none or the counter is shuffled
-	Rewound  bool   // whether it refuses until it is raised; see ErrRewound
+	Rewound  bool   // whether it refuses until it is recovered or raised; see ErrRewound
 }
 
 // A Kind is what a space is.
@@ -105,6 +106,27 @@ func describeCounter(name string, found record.Found) Space {
 	return s
 }
 
+// healed returns a counter as its next write in an era would find it.
+func (s Space) healed(v *era.View, found record.Found) Space {
+	if s.Kind() != KindCounter {
+		return s
+	}
+	if found.Exists() {
+		found.Record = v.Heal(found.Record)
+	} else {
+		found.Record = v.Member(found.Record)
+	}
+	found.Rewound = found.Rewound || v.Refusal(found.Record) != nil
+	return describeCounter(s.Name, found)
+}
+
+// peekEra returns the store's era as of a few seconds ago, and writes nothing.
+func peekEra(ctx context.Context, store Store) (*era.View, error) {
+	w := joinEra(store)
+	defer w.Leave()
+	return w.Peek(ctx, true)
+}
+
 // Lookup reads a space without its slots. It writes nothing, and fails with
 // [ErrNotFound] if there is no such space. A family's members exist before
 // their first use.
@@ -117,7 +139,14 @@ func Lookup(ctx context.Context, store Store, name string) (Space, error) {
 		return Space{}, errs.InSpace(name, err)
 	}
 	space, err := describe(name, found)
-	return space, errs.InSpace(name, err)
+	if err != nil || space.Kind() != KindCounter {
+		return space, errs.InSpace(name, err)
+	}
+	v, err := peekEra(ctx, store)
+	if err != nil {
+		return Space{}, errs.InSpace(name, err)
+	}
+	return space.healed(v, found), nil
 }
 
 // Inspect is [Lookup], and also reads a snowflake's slots.
@@ -142,10 +171,14 @@ func Inspect(ctx context.Context, store Store, name string) (Space, error) {
 	return space, nil
 }
 
-// Spaces reads every space of a store, sorted by name, without their slots.
-// A record that cannot be read does not hide the rest: see [Space.Err].
+// Spaces reads every space of a store, sorted by name, without their slots,
+// and leaves out those that are retired. A record that cannot be read does not hide the rest: see [Space.Err].
 func Spaces(ctx context.Context, store Store) ([]Space, error) {
 	values, err := record.List(ctx, store, record.SpacePrefix)
+	if err != nil {
+		return nil, err
+	}
+	v, err := peekEra(ctx, store)
 	if err != nil {
 		return nil, err
 	}
@@ -154,11 +187,15 @@ func Spaces(ctx context.Context, store Store) ([]Space, error) {
 		name := strings.TrimPrefix(key, record.SpacePrefix)
 		var space Space
 		stored, err := record.Decode(key, values[key])
+		if stored.Retired {
+			continue
+		}
+		found := record.Found{Snapshot: stored}
 		if err = cmp.Or(err, stored.CheckSpace(key)); err == nil {
-			space, err = describe(name, record.Found{Snapshot: stored})
+			space, err = describe(name, found)
 		}
 		space.Name, space.Err = name, err
-		spaces = append(spaces, space)
+		spaces = append(spaces, space.healed(v, found))
 	}
 	return spaces, nil
 }

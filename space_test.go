@@ -51,8 +51,8 @@ func TestAnotherDefinitionIsRefused(t *testing.T) {
 
 func TestDamagedAndNewerRecords(t *testing.T) {
 	for value, cause := range map[string]string{
-		`{"v":2,"nonce":"a","mark":"0"}`:  "upgrade firn",
-		`{"layout":7,"mark":[],"v":2}`:    "upgrade firn",
+		`{"v":3,"nonce":"a","mark":"0"}`:  "upgrade firn",
+		`{"layout":7,"mark":[],"v":3}`:    "upgrade firn",
 		`{"v":1,"nonce":"a"}`:             "damaged",
 		`{"v":1,"nonce":"a","mark":null}`: "damaged",
 		`{"v":1,"mark":"0"}`:              "damaged",

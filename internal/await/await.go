@@ -4,6 +4,7 @@ package await
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 )
 
@@ -55,4 +56,23 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	case <-time.After(d):
 		return nil
 	}
+}
+
+// Each calls do for each item, several at a time and starting in order, and
+// returns the error of the first item that has one.
+func Each[T any](items []T, do func(T) error) error {
+	if len(items) == 1 {
+		return do(items[0])
+	}
+	var wg sync.WaitGroup
+	failures, turns := make([]error, len(items)), make(chan struct{}, 16)
+	for i, item := range items {
+		turns <- struct{}{}
+		wg.Go(func() {
+			failures[i] = do(item)
+			<-turns
+		})
+	}
+	wg.Wait()
+	return cmp.Or(failures...)
 }

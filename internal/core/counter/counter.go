@@ -4,12 +4,14 @@
 package counter
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/refill"
@@ -19,7 +21,7 @@ import (
 
 // Config is what a [Counter] is made from.
 type Config struct {
-	Store record.Store
+	Eras  *era.Watcher
 	Space string
 	Found record.Snapshot // as record.FindSpace gave it
 	Hold  time.Duration
@@ -38,18 +40,19 @@ type Counter struct {
 	born     time.Time
 	refiller *refiller // a pointer, so that printing a Counter does not show its key
 
-	mu     sync.Mutex
-	stock  stock
-	queue  []*request // oldest first
-	served int        // how many requests the latest write had
-	health refill.Health
-	closed bool
+	mu      sync.Mutex
+	stock   stock
+	queue   []*request // oldest first
+	served  int        // how many requests the latest write had
+	health  refill.Health
+	limited bool // the refiller is waiting for the limit to rise, and needs no kicks
+	closed  bool
 }
 
 // Open fetches the counter's first block, and starts its refiller.
-func (c *Counter) Open(ctx context.Context, config Config) (err error) {
+func (c *Counter) Open(ctx context.Context, view *era.View, config Config) (err error) {
 	c.space, c.hold, c.born = config.Space, config.Hold, time.Now()
-	if c.refiller, err = newRefiller(ctx, c, config); err != nil {
+	if c.refiller, err = newRefiller(ctx, view, c, config); err != nil {
 		return err
 	}
 	def := c.refiller.def
@@ -59,6 +62,9 @@ func (c *Counter) Open(ctx context.Context, config Config) (err error) {
 	}
 	return c.refiller.start(ctx)
 }
+
+// Kick asks for a round of store work soon.
+func (c *Counter) Kick() { c.refiller.loop.Kick() }
 
 // Definition returns the counter's definition.
 func (c *Counter) Definition() record.Counter { return c.refiller.def }
@@ -176,7 +182,7 @@ func (c *Counter) take(ctx context.Context, dst []run.Range, n uint64, unbroken 
 func (c *Counter) giveUp(ctx context.Context, r *request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r.settle(refill.GaveUp(ctx, c.health.Err))
+	r.settle(refill.GaveUp(ctx, cmp.Or(c.health.Err, r.blocked)))
 }
 
 // retire ends the current run. It must precede any use of the stock.
@@ -195,7 +201,7 @@ func (c *Counter) resume() {
 		return
 	}
 	c.stock.measure(time.Since(c.born), c.hold)
-	if c.stock.shortfall() > 0 && c.health.Err == nil {
+	if c.stock.shortfall() > 0 && c.health.Err == nil && !c.limited {
 		c.refiller.loop.Kick()
 	}
 	if c.stock.size > 0 {

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/run"
 )
@@ -20,6 +21,7 @@ type request struct {
 
 	// Guarded by the counter's lock until done is closed.
 	settled bool
+	blocked error // why the latest write left it waiting
 	got     []run.Range
 	err     error
 }
@@ -67,9 +69,9 @@ func (c *Counter) pending() (p writePlan, due bool) {
 // A delivery is what came of a writePlan.
 type delivery struct {
 	written  bool
-	from, to uint64  // if written, the positions that the series owns
-	left     uint64  // positions that nobody has reserved
-	refusals []error // for each of the plan's requests
+	from, to uint64 // if written, the positions that the series owns
+	left     uint64 // positions that nobody has reserved
+	grant
 }
 
 // deliver adds to the stock, and serves the requests that it can. An ordered
@@ -79,7 +81,7 @@ func (c *Counter) deliver(p writePlan, d delivery) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.retire()
-	c.stock.left, c.health.Err = d.left, nil
+	c.stock.left, c.limited, c.health.Err = d.left, d.limited, nil
 	if d.written {
 		c.stock.add(d.from, d.to)
 		if c.ordered {
@@ -87,8 +89,11 @@ func (c *Counter) deliver(p writePlan, d delivery) {
 		}
 	}
 	for i, r := range p.requests {
+		r.blocked = nil
 		if d.refusals[i] != nil {
 			r.settle(d.refusals[i])
+		} else if d.blocked != nil && d.blocked[i] != nil {
+			r.blocked = era.ErrLimit(c.refiller.def)
 		}
 	}
 	waiting := p.requests
@@ -106,7 +111,8 @@ func (c *Counter) deliver(p writePlan, d delivery) {
 	c.resume()
 }
 
-// noteRound records how a round ended, and reports whether callers still wait.
+// noteRound records how a round ended, and reports whether callers wait
+// whom another write could serve at once.
 // An error that trying again would not mend goes to the plan's requests.
 func (c *Counter) noteRound(p writePlan, err error, log *slog.Logger) (waiting bool) {
 	c.mu.Lock()
@@ -116,7 +122,8 @@ func (c *Counter) noteRound(p writePlan, err error, log *slog.Logger) (waiting b
 		}
 	}
 	c.dropSettled()
-	waiting, report := len(c.queue) > 0, c.health.Note(err)
+	waiting = slices.ContainsFunc(c.queue, func(r *request) bool { return r.blocked == nil })
+	report := c.health.Note(err)
 	c.mu.Unlock()
 	report(log)
 	return waiting

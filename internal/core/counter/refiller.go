@@ -1,12 +1,14 @@
 package counter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/refill"
@@ -26,10 +28,13 @@ type refiller struct {
 	record.Reservation
 	counter *Counter
 	loop    *refill.Loop
+	eras    *era.Watcher
+	era     *era.View // of the latest write; also the store to use
 	def     record.Counter
 	log     *slog.Logger
 
 	calm    int       // writes since a rival was seen
+	limited bool      // whether the latest write was kept down by the limit
 	rewound error     // why the counter refuses, until it has been raised
 	heard   time.Time // when the store was last asked
 }
@@ -38,16 +43,38 @@ type refiller struct {
 var errNoNeed = errors.New("nothing to reserve")
 
 // newRefiller creates the counter's record, if it is a family's member that has none.
-func newRefiller(ctx context.Context, c *Counter, config Config) (*refiller, error) {
-	f := &refiller{counter: c, loop: refill.NewLoop(), log: config.Log, calm: calmWrites}
-	f.Entry = record.Entry{Store: config.Store, Key: record.SpaceKey(config.Space), Known: true}
+func newRefiller(ctx context.Context, view *era.View, c *Counter, config Config) (*refiller, error) {
+	f := &refiller{counter: c, loop: refill.NewLoop(), eras: config.Eras, era: view, log: config.Log, calm: calmWrites}
+	f.Entry = record.Entry{Store: view, Key: record.SpaceKey(config.Space), Known: true}
 	if config.Found.Exists() {
 		f.Seen = config.Found
-	} else if err := f.EnsureSpace(ctx, config.Found.Record, record.Record.CheckCounter); err != nil {
-		return nil, err
+	} else {
+		member := view.Member(config.Found.Record)
+		if err := cmp.Or(view.CheckStamp(ctx, member), view.Refusal(member)); err != nil {
+			return nil, err
+		}
+		if err := f.EnsureSpace(ctx, member, record.Record.CheckCounter); err != nil {
+			return nil, err
+		}
 	}
 	f.def = f.Seen.Counter
 	return f, f.Seen.CheckCounter()
+}
+
+// follow takes up an era. A series of writes ends with its era, as the old
+// server may have given what followed it to others.
+func (f *refiller) follow(ctx context.Context, view *era.View) {
+	if view.Follows(f.era) {
+		f.EndSeries()
+		f.Known = false
+	}
+	f.era, f.Store = view, view
+	f.Prepare = func(stored record.Record) (record.Record, error) {
+		if !stored.Exists() && f.Acked.Stamp.Failovers < view.Era.Failovers {
+			stored = f.Acked // the failover lost the counter's creation, so put it back
+		}
+		return view.Prepare(stored), view.CheckStamp(ctx, stored)
+	}
 }
 
 // start fetches the first block, and starts the loop.
@@ -62,10 +89,10 @@ func (f *refiller) start(ctx context.Context) error {
 // round serves the waiting requests and refills the stock, with one write.
 func (f *refiller) round(ctx context.Context) (time.Duration, error) {
 	plan, due := f.counter.pending()
-	if rest := checkInterval - time.Since(f.heard); !due && rest > 0 {
+	if rest := checkInterval - time.Since(f.heard); !due && rest > 0 && f.eras.Latest().Era.Stamp == f.era.Era.Stamp {
 		return rest, nil
 	}
-	f.Known = f.Known && due
+	f.Known = f.Known && due && !f.limited
 	err := f.fetch(ctx, plan)
 	waiting := f.counter.noteRound(plan, err, f.log)
 	switch failing := errors.Is(err, errs.ErrUnavailable); {
@@ -75,18 +102,26 @@ func (f *refiller) round(ctx context.Context) (time.Duration, error) {
 		return time.Second, err
 	case waiting:
 		f.loop.Kick()
+	case f.limited:
+		return time.Second, err
 	}
 	return checkInterval, err
 }
 
 // fetch carries out a plan, and delivers the result.
 func (f *refiller) fetch(ctx context.Context, plan writePlan) error {
+	f.heard = time.Now()
+	view, err := f.eras.Current(ctx)
+	if err != nil {
+		return err
+	}
+	f.follow(ctx, view)
 	if len(plan.requests) > 0 && f.mustReadFirst(plan) {
 		f.Known = false
 	}
-	f.heard = time.Now()
-	var refusals []error
-	err := f.Reserve(ctx, func(stored record.Record, continues bool) (record.Record, error) {
+	var g grant
+	var planned record.Record
+	err = f.Reserve(ctx, func(stored record.Record, continues bool) (record.Record, error) {
 		if err := f.check(stored); err != nil {
 			return stored, err
 		}
@@ -99,24 +134,45 @@ func (f *refiller) fetch(ctx context.Context, plan writePlan) error {
 			// Include writes whose replies were lost.
 			from = max(f.Base, plan.stock.end)
 		}
-		var size uint64
-		size, refusals = plan.size(f.def, from)
-		if size == 0 && !plan.probe {
+		g = plan.grant(view, &stored, from)
+		planned = stored
+		if g.size == 0 && !plan.probe {
 			return stored, errNoNeed
 		}
-		stored.Mark = from + size
+		stored.Mark = from + g.size
 		return stored, nil
 	})
+	written := err == nil
+	if errors.Is(err, errNoNeed) {
+		err = f.saveMargin(ctx, planned)
+	}
 	if errors.Is(err, record.ErrWentBack) || errors.Is(err, errs.ErrRewound) {
 		f.rewound = f.refuse(ctx, err)
 		return f.rewound
 	}
-	if err != nil && !errors.Is(err, errNoNeed) {
+	if errors.Is(err, errs.ErrRetired) {
+		f.counter.discardStock(false)
+	}
+	if err != nil {
 		return err
 	}
-	f.rewound = nil
-	f.counter.deliver(plan, delivery{written: err == nil, from: f.Base, to: f.Acked.Mark, left: f.def.Size() - f.Seen.Mark, refusals: refusals})
+	f.rewound, f.limited = nil, g.limited
+	mark := max(planned.Mark, f.Seen.Mark)
+	f.counter.deliver(plan, delivery{written: written, from: f.Base, to: f.Acked.Mark, left: f.def.Size() - mark, grant: g})
 	return nil
+}
+
+// saveMargin writes a record that reserves nothing, if its reach has risen or
+// aged, or if the store has lost it. The owner stays, and can still give back.
+func (f *refiller) saveMargin(ctx context.Context, r record.Record) error {
+	was, is := f.Seen.Margin, r.Margin
+	if f.Seen.Exists() && (is.Reach == is.Limit && is.Limit == was.Limit || is == was) {
+		return nil
+	}
+	if err := f.Swap(ctx, r); !errors.Is(err, errs.ErrConflict) {
+		return err
+	}
+	return nil // a rival has written, and so has done the same
 }
 
 // mustReadFirst reports whether the record in memory is not good enough to plan from.
@@ -127,7 +183,7 @@ func (f *refiller) mustReadFirst(plan writePlan) bool {
 		return true
 	}
 	// Before refusing anyone, see whether it was raised or numbers were given back.
-	_, refusals := plan.size(f.def, f.Seen.Mark)
+	_, refusals := plan.needed(f.def, f.Seen.Mark, f.def.Size())
 	return f.Seen.Rewound || errors.Join(refusals...) != nil
 }
 
@@ -142,14 +198,14 @@ func (f *refiller) check(stored record.Record) error {
 	if stored.Rewound {
 		return errRewound(stored)
 	}
-	return nil
+	return f.era.Refusal(stored)
 }
 
 func errRewound(r record.Record) error {
 	if r.Counter.Shuffled {
-		return fmt.Errorf("%w, as when a backup is restored: raise the counter by more than may have been issued since", errs.ErrRewound)
+		return fmt.Errorf("%w, as when a backup is restored: raise the counter by more than may have been issued since, or run \"firn recover --skip N\" for all counters", errs.ErrRewound)
 	}
-	return fmt.Errorf("%w, as when a backup is restored, and numbers up to at least %d were taken: raise the counter above the highest in use",
+	return fmt.Errorf("%w, as when a backup is restored, and numbers up to at least %d were taken: raise the counter above the highest in use, or run \"firn recover --skip N\" for all counters",
 		errs.ErrRewound, r.Counter.At(max(r.Mark, 1)-1))
 }
 
@@ -173,6 +229,10 @@ func (f *refiller) close(spent uint64) error {
 	return f.loop.Close(func(ctx context.Context) error {
 		if !f.Begun() || f.rewound != nil {
 			return f.rewound // it never wrote, or it holds nothing
+		}
+		f.follow(ctx, f.eras.Latest())
+		if f.era.Closed() != nil {
+			return nil
 		}
 		err := f.GiveBack(ctx, spent, false)
 		if errors.Is(err, record.ErrWentBack) {

@@ -1,8 +1,10 @@
 package counter
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 )
@@ -15,10 +17,10 @@ type writePlan struct {
 	probe    bool   // write even if there is nothing to reserve
 }
 
-// size returns how many positions to reserve, starting at from. For each
-// request it also returns an error if not even all that is left would serve it.
-func (p writePlan) size(def record.Counter, from uint64) (size uint64, refusals []error) {
-	p.stock.left = def.Size() - from
+// needed returns how many positions the requests need, out of those from `from`
+// up to end. For each it also returns an error if not even all those would serve it.
+func (p writePlan) needed(def record.Counter, from, end uint64) (size uint64, refusals []error) {
+	p.stock.left = end - min(from, end)
 	refusals = make([]error, len(p.requests))
 	for i, r := range p.requests {
 		available := p.stock.left + p.stock.size
@@ -35,8 +37,42 @@ func (p writePlan) size(def record.Counter, from uint64) (size uint64, refusals 
 			size = min(size+r.n, p.stock.left)
 		}
 	}
-	if !def.Ordered {
-		size = max(size, p.stock.shortfall())
-	}
 	return size, refusals
+}
+
+// A grant is how much of a plan one write can carry out.
+type grant struct {
+	size     uint64
+	refusals []error // for each request: not nil if the counter has too few left
+	blocked  []error // for each request: not nil if it has to wait for the limit
+	limited  bool    // whether the limit kept the size down
+}
+
+// grant decides how many positions to reserve in a record, starting at from,
+// and raises its reach for those that have to wait.
+func (p writePlan) grant(v *era.View, r *record.Record, from uint64) (g grant) {
+	def := r.Counter
+	var ahead uint64
+	if !def.Ordered {
+		p.stock.left = def.Size() - from
+		ahead = p.stock.shortfall()
+	}
+	g.size, g.refusals = p.needed(def, from, def.Size())
+	g.size = max(g.size, ahead)
+	wanted := g.size
+	limit := v.Want(r, from+wanted)
+	if limit == def.Size() {
+		return g
+	}
+	// Fetching ahead leaves half a slack for others' calls. Within that half,
+	// a call that waits anyway takes a little more.
+	room := limit - min(from, limit)
+	spare := room - min(def.SlackOrDefault()/2, room)
+	if len(p.requests) > 0 {
+		spare = max(spare, room/8)
+	}
+	g.size, g.blocked = p.needed(def, from, limit)
+	g.size = max(g.size, min(ahead, spare))
+	g.limited = g.size < min(ahead, wanted) || errors.Join(g.blocked...) != nil
+	return g
 }

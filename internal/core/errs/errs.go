@@ -18,8 +18,13 @@ var (
 	ErrExhausted   = errors.New("no IDs left")
 	ErrUnavailable = errors.New("the store is unavailable")
 	ErrRewound     = errors.New("the store went back")
+	ErrRetired     = errors.New("is retired")
+	ErrMoved       = errors.New("the store has been moved")
 	ErrConflict    = errors.New("the record was changed by another writer")
 )
+
+// ErrNewEra comes with ErrUnavailable, and says to try again once the store's new era is open.
+var ErrNewEra = errors.New("a new era has begun")
 
 // InSpace names the space in an error. It returns nil for nil.
 func InSpace(name string, err error) error {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/refill"
 )
 
 const (
@@ -64,7 +65,7 @@ func (i *Issuer) Widened(rest time.Duration) {
 // noteStarved asks for a renewal now.
 func (i *Issuer) noteStarved() {
 	i.starved = true
-	if !errors.Is(i.health.Err, errs.ErrNoSlot) { // a full pool is being watched already
+	if err := i.health.Err; !errors.Is(err, errs.ErrNoSlot) && !refill.Final(err) { // those are being watched already
 		i.config.Kick()
 	}
 }

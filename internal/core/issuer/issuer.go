@@ -134,7 +134,9 @@ func (i *Issuer) takeSlowly(ctx context.Context, n uint64) (run.Range, error) {
 		var err error
 		switch why {
 		case needStore:
-			if !forStore.Pause(ctx, changed, refill.Forever, cause) {
+			if refill.Final(cause) {
+				err = cause
+			} else if !forStore.Pause(ctx, changed, refill.Forever, cause) {
 				err = refill.GaveUp(ctx, cause)
 			}
 		case needClock:

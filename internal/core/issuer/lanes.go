@@ -1,8 +1,6 @@
 package issuer
 
-import (
-	"time"
-)
+import "time"
 
 // This file is how whoever reserves slots hands them over and takes them back.
 
@@ -23,9 +21,14 @@ func (i *Issuer) AddLane(slot int64, next, end uint64, now Instant, jump bool) *
 	return lane
 }
 
-// ExtendLane moves a lane's end to a mark that the store has acknowledged.
-func (i *Issuer) ExtendLane(lane *Lane, end uint64) {
-	i.change(func(*timeline) { lane.end, i.health.Err = end, nil })
+// ExtendLane lets a lane go up to a position that the store has acknowledged. It
+// reports whether the lane then has anything left.
+func (i *Issuer) ExtendLane(lane *Lane, end uint64) (usable bool) {
+	i.change(func(t *timeline) {
+		lane.end, i.health.Err = max(lane.end, end), nil
+		usable = lane.end > max(lane.next, t.grid.Position(t.tick+1))
+	})
+	return usable
 }
 
 // TrimLane cuts a lane down to a hold, and returns its end.

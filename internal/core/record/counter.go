@@ -1,7 +1,10 @@
 package record
 
 import (
+	"cmp"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -19,6 +22,7 @@ type Counter struct {
 	Max       int64  `json:"max,string"`
 	Ordered   bool   `json:"ordered,omitzero"`
 	Shuffled  bool   `json:"shuffled,omitzero"`
+	Slack     int64  `json:"slack,omitzero,string"`
 	Key       string `json:"key,omitzero"` // hex; a shuffled counter's
 }
 
@@ -33,6 +37,18 @@ func NewCounter(c Counter) Record {
 	return Record{Counter: c}
 }
 
+// member returns the record that a member of a family starts with. Its key
+// follows from the family's, so that a member whose record is lost shuffles as before.
+func member(family Record, name string) Record {
+	r := Record{Counter: family.Counter, Stamp: family.Stamp}
+	if r.Counter.Shuffled {
+		mac := hmac.New(sha256.New, []byte(r.Counter.Key))
+		mac.Write([]byte(name))
+		r.Counter.Key = hex.EncodeToString(mac.Sum(nil)[:16])
+	}
+	return r
+}
+
 // Exists reports whether c defines anything.
 func (c Counter) Exists() bool { return c != Counter{} }
 
@@ -45,6 +61,8 @@ func (c Counter) Check() error {
 		return fmt.Errorf("increment %d is under 1, and a counter only rises", c.Increment)
 	case c.Max < c.Start:
 		return fmt.Errorf("max %d is under start %d: give a larger max", c.Max, c.Start)
+	case c.Slack < 0 || uint64(c.Slack) > c.Size():
+		return fmt.Errorf("slack %d is outside the counter: use 1 to its %d numbers, or 0 for the default", c.Slack, c.Size())
 	case c.Ordered && c.Shuffled:
 		return errors.New("a counter cannot be both ordered and shuffled: choose one")
 	}
@@ -53,6 +71,12 @@ func (c Counter) Check() error {
 
 // Size returns how many numbers the counter has in all.
 func (c Counter) Size() uint64 { return c.UpTo(c.Max) }
+
+// SlackOrDefault returns how many numbers a failover may make the counter skip.
+func (c Counter) SlackOrDefault() uint64 {
+	const usual = 1_000_000
+	return cmp.Or(uint64(c.Slack), min(usual, max(c.Size()/10, 1)))
+}
 
 // UpTo returns how many of the counter's numbers are at most n.
 func (c Counter) UpTo(n int64) uint64 {

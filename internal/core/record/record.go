@@ -25,7 +25,7 @@ type Store interface {
 
 // formatVersion is the version of the records that this code writes, and the
 // newest that it reads.
-const formatVersion = 1
+const formatVersion = 2
 
 // SpacePrefix starts the key of every space.
 const SpacePrefix = "space/"
@@ -39,7 +39,7 @@ func SlotPrefix(name string) string { return "slot/" + name + "/" }
 // SlotKey returns the key of a slot's record.
 func SlotKey(name string, slot int64) string { return SlotPrefix(name) + strconv.FormatInt(slot, 10) }
 
-// A Record is a stored value: a space's or a slot's. Large numbers are strings,
+// A Record is a stored value: a space's, a slot's or the era's. Large numbers are strings,
 // so that tools that read JSON as floats show them whole.
 type Record struct {
 	Version int `json:"v"`
@@ -51,9 +51,16 @@ type Record struct {
 	Mark    uint64 `json:"mark,string"`
 	Rewound bool   `json:"rewound,omitzero"`
 
+	// A sealed record takes no more reservations.
+	Retired bool `json:"retired,omitzero"`
+	Moved   bool `json:"moved,omitzero"`
+
 	Slot
 	Snowflake
 	Counter Counter `json:"counter,omitzero"` // a counter's or a family's
+	Margin  Margin  `json:"margin,omitzero"`  // a counter's
+	Stamp   Stamp   `json:"stamp,omitzero"`   // a space's
+	Era     *Era    `json:"era,omitzero"`     // only at EraKey
 }
 
 // Slot is what only a slot's record has.
@@ -71,9 +78,9 @@ type Snowflake struct {
 	Floor   int64  `json:"floor,omitzero,string"` // an ID
 }
 
-// An Owner names one unbroken series of writes to a record.
+// An Owner says who last moved a mark.
 type Owner struct {
-	Token string `json:"token"` // random; the only part that tells owners apart
+	Token string `json:"token"` // random for each write; the only part that tells owners apart
 	Host  string `json:"host"`  // for people
 	PID   int    `json:"pid"`   // for people
 }
@@ -93,6 +100,17 @@ func RandomToken() string {
 // Exists reports whether r was read from the store. The zero Record stands for
 // an absent key.
 func (r Record) Exists() bool { return r.Nonce != "" }
+
+// sealed returns why r takes no more reservations, or nil.
+func (r Record) sealed() error {
+	switch {
+	case r.Moved:
+		return fmt.Errorf(`%w: "firn status" says where to`, errs.ErrMoved)
+	case r.Retired:
+		return fmt.Errorf(`it %w: use another name, or bring it back with "firn retire --undo"`, errs.ErrRetired)
+	}
+	return nil
+}
 
 // A Snapshot is a record together with the bytes that a swap must name.
 type Snapshot struct {
@@ -120,7 +138,7 @@ func Decode(key string, raw []byte) (Snapshot, error) {
 		return Snapshot{}, fmt.Errorf("record %s has format %d, and this firn reads up to %d: upgrade firn", key, r.Version, formatVersion)
 	case err != nil:
 		return Snapshot{}, errs.Damaged(key, err.Error())
-	case r.Version < 1 || !r.Exists() || r.Mark > 1<<63 || r.Since > r.Mark || r.Floor < 0:
+	case r.Version < 1 || !r.Exists() || r.Mark > 1<<63 || r.Since > r.Mark || r.Floor < 0 || r.Margin.Limit > r.Margin.Reach || r.Stamp.Number < 0 || r.Stamp.Failovers < 0:
 		return Snapshot{}, errs.Damaged(key, "its version, nonce or mark is missing or impossible")
 	}
 	return Snapshot{r, raw}, nil

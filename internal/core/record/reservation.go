@@ -3,6 +3,9 @@ package record
 import (
 	"context"
 	"errors"
+	"slices"
+
+	"github.com/firnid/firn/internal/core/errs"
 )
 
 // A Reservation is how slots and counters alike come to own IDs. Whoever moves
@@ -12,9 +15,10 @@ import (
 // Writes form a series while nobody else moves the mark between them. The
 // invariants are:
 //
-//  1. Each series has its own random owner, and every other writer who moves the
-//     mark replaces the owner. So a record with our owner shows that all of
-//     [Base, mark) is ours, whichever of our writes were acknowledged.
+//  1. Each of our writes has a new random owner token, and every other writer who
+//     moves the mark replaces it. So a record with the token of our last
+//     acknowledged write, or of an attempt since, shows that all of [Base, mark)
+//     is ours. A clone of this process does not know our next token, and we part.
 //  2. Only positions below the acknowledged mark are issued.
 //  3. A mark falls only in GiveBack, within the series that the record shows.
 //     So a mark below one acknowledged to us shows that the store went back.
@@ -23,22 +27,44 @@ type Reservation struct {
 	Base  uint64 // the mark that the series builds on
 	Acked Record // our last acknowledged write
 
+	// Prepare, if not nil, is applied to each record read, before anything else.
+	Prepare func(Record) (Record, error)
+
 	owner  Owner
-	origin string // the nonce of the record that the series builds on
+	tokens []string // of the last acknowledged write, and of the latest attempts since
+	origin string   // the nonce of the record that the series builds on, until a write is acknowledged
 }
+
+// noOrigin is no record's nonce, not even an absent one's.
+const noOrigin = "-"
 
 // ErrWentBack says that a reservation has just found, and recorded, a rewind.
 var ErrWentBack = errors.New("a mark is below one that the store had acknowledged")
 
 // Begin starts a series on top of a record.
-func (r *Reservation) Begin(on Record) { r.owner, r.origin, r.Base = newOwner(), on.Nonce, on.Mark }
+func (r *Reservation) Begin(on Record) {
+	r.owner, r.tokens, r.origin, r.Base = newOwner(), nil, on.Nonce, on.Mark
+}
 
 // Begun reports whether there has been a series.
-func (r *Reservation) Begun() bool { return r.owner.Token != "" }
+func (r *Reservation) Begun() bool { return r.owner != Owner{} }
 
-// owns reports whether we wrote stored's mark.
-func (r *Reservation) owns(stored Record) bool {
-	return r.Begun() && stored.Owner.Token == r.owner.Token
+// EndSeries makes the next write begin a new series, whatever is stored.
+func (r *Reservation) EndSeries() { r.tokens, r.origin = nil, noOrigin }
+
+// Owns reports whether we wrote stored's mark.
+func (r *Reservation) Owns(stored Record) bool { return slices.Contains(r.tokens, stored.Owner.Token) }
+
+// sign gives a record a new owner token.
+func (r *Reservation) sign(next Record) Record {
+	const mostTokens = 16 // forgetting one only ends the series
+	r.owner.Token = RandomToken()
+	next.Owner = r.owner
+	if len(r.tokens) == mostTokens {
+		r.tokens = slices.Delete(r.tokens, 1, 2)
+	}
+	r.tokens = append(r.tokens, next.Owner.Token)
+	return next
 }
 
 // Reserve writes the record that plan makes of the stored one, with a mark no
@@ -46,7 +72,7 @@ func (r *Reservation) owns(stored Record) bool {
 // returns nil, [r.Base, r.Acked.Mark) is ours.
 func (r *Reservation) Reserve(ctx context.Context, plan func(stored Record, continues bool) (Record, error)) error {
 	return r.write(ctx, func(stored Record) (Record, error) {
-		continues := r.owns(stored) || r.Begun() && stored.Nonce == r.origin
+		continues := r.Owns(stored) || r.Begun() && stored.Nonce == r.origin
 		next, err := plan(stored, continues)
 		if err != nil {
 			return next, err
@@ -54,7 +80,7 @@ func (r *Reservation) Reserve(ctx context.Context, plan func(stored Record, cont
 		if !continues {
 			r.Begin(stored)
 		}
-		next.Owner, next.Mark = r.owner, max(next.Mark, stored.Mark)
+		next.Mark = max(next.Mark, stored.Mark)
 		return next, nil
 	})
 }
@@ -69,14 +95,14 @@ func (r *Reservation) GiveBack(ctx context.Context, unused uint64, released bool
 	r.Acked.Mark = min(r.Acked.Mark, unused)
 	err := Retry(ctx, func() error {
 		return r.write(ctx, func(stored Record) (Record, error) {
-			if !r.owns(stored) {
+			if !r.Owns(stored) {
 				return stored, errNotOurs
 			}
 			stored.Mark, stored.Released = min(stored.Mark, unused), released
 			return stored, nil
 		})
 	})
-	if errors.Is(err, errNotOurs) {
+	if errors.Is(err, errNotOurs) || errors.Is(err, errs.ErrMoved) || errors.Is(err, errs.ErrRetired) {
 		return nil
 	}
 	return err
@@ -87,24 +113,39 @@ func (r *Reservation) GiveBack(ctx context.Context, unused uint64, released bool
 // ErrWentBack. That write is also the proof, since a read may merely be stale.
 func (r *Reservation) write(ctx context.Context, change func(Record) (Record, error)) error {
 	var wentBack bool
-	err := r.Update(ctx, func(stored Record) (Record, error) {
+	err := r.Update(ctx, func(stored Record) (next Record, err error) {
+		if r.Prepare != nil {
+			if stored, err = r.Prepare(stored); err != nil {
+				return stored, err
+			}
+		}
 		wentBack = stored.Mark < r.Acked.Mark
-		if !wentBack {
-			return change(stored)
+		if wentBack {
+			next = r.repair(stored)
+		} else if next, err = change(stored); err != nil {
+			return next, err
 		}
-		repaired := r.Acked
-		repaired.Owner, repaired.Mark, repaired.Rewound = r.owner, max(r.Acked.Mark, r.Base), true
-		if stored.Exists() {
-			repaired.Since = min(repaired.Since, stored.Since)
-		}
-		return repaired, nil
+		return r.sign(next), nil
 	})
 	if err != nil {
 		return err
 	}
 	r.Acked = r.Seen.Record
+	r.tokens, r.origin = append(r.tokens[:0], r.Acked.Owner.Token), noOrigin
 	if wentBack {
 		return ErrWentBack
 	}
 	return nil
+}
+
+// repair returns our last record, to put in place of one that went back.
+func (r *Reservation) repair(stored Record) Record {
+	repaired := r.Acked
+	// What is stored may be another's, if we are a clone. Never give that back.
+	r.Base = max(r.Base, stored.Mark)
+	repaired.Mark, repaired.Rewound, repaired.Margin = max(r.Acked.Mark, r.Base), true, Margin{}
+	if stored.Exists() {
+		repaired.Since, repaired.Stamp = min(repaired.Since, stored.Since), stored.Stamp
+	}
+	return repaired
 }

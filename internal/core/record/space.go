@@ -10,15 +10,17 @@ import (
 	"github.com/firnid/firn/internal/core/spacename"
 )
 
-// CheckSpace returns an error unless r, stored at key, defines a space.
+// CheckSpace returns an error unless r, stored at key, defines a space that is in use.
 func (r Record) CheckSpace(key string) error {
 	switch {
 	case !r.Exists():
 		return fmt.Errorf("it %w in this store: check the name and the store, or create it", errs.ErrNotFound)
 	case (r.Layout == "") != r.Counter.Exists():
 		return errs.Damaged(key, "it defines no space")
-	case r.Counter.Exists() && (r.Counter.Check() != nil || r.Mark > r.Counter.Size()):
+	case r.Counter.Exists() && (r.Counter.Check() != nil || max(r.Mark, r.Margin.Reach) > r.Counter.Size()):
 		return errs.Damaged(key, "its counter is impossible")
+	case r.Retired:
+		return r.sealed()
 	}
 	return nil
 }
@@ -54,10 +56,10 @@ func FindSpace(ctx context.Context, store Store, name string) (Found, error) {
 	if !errors.Is(missing, errs.ErrNotFound) || spacename.IsFamily(name) {
 		return Found{Snapshot: space}, missing
 	}
-	for _, name := range spacename.Families(name) {
-		family, err := ReadSpace(ctx, store, name)
+	for _, familyName := range spacename.Families(name) {
+		family, err := ReadSpace(ctx, store, familyName)
 		if !errors.Is(err, errs.ErrNotFound) {
-			return Found{Snapshot{Record: NewCounter(family.Counter)}, name}, cmp.Or(err, family.CheckCounter())
+			return Found{Snapshot{Record: member(family.Record, name)}, familyName}, cmp.Or(err, family.CheckCounter())
 		}
 	}
 	return Found{}, missing
@@ -89,26 +91,4 @@ func (e *Entry) EnsureSpace(ctx context.Context, fresh Record, check func(Record
 		e.Known, err = true, nil
 	}
 	return err
-}
-
-// Raise applies lift to a space. It writes even if nothing rises, and clears the
-// owner, so that no give-back can lower the mark again.
-func Raise(ctx context.Context, store Store, name string, lift func(*Record) error) error {
-	found, err := FindSpace(ctx, store, name)
-	if err != nil {
-		return err
-	}
-	e := Entry{Store: store, Key: SpaceKey(name), Seen: found.Snapshot, Known: found.Exists()}
-	return Retry(ctx, func() error {
-		return e.Update(ctx, func(space Record) (Record, error) {
-			if !space.Exists() && !found.Exists() {
-				space = found.Record // a family's member, before its first use
-			} else if err := space.CheckSpace(e.Key); err != nil {
-				return space, err
-			}
-			space.Owner, space.Rewound = Owner{}, false
-			err := lift(&space)
-			return space, err
-		})
-	})
 }

@@ -89,6 +89,12 @@ func (l *Loop) Kick() {
 	}
 }
 
+// Abort ends the goroutine, and any round in progress, at once.
+func (l *Loop) Abort() {
+	l.cancel()
+	_ = l.Close(func(context.Context) error { return nil }) // it fails only if the round ignores its context
+}
+
 // Close ends the goroutine and then calls giveBack, once, and all within
 // closeTimeout. A round in progress gets half of that to finish, so that what
 // it reserves is given back too.

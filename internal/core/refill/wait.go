@@ -1,6 +1,7 @@
 package refill
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,10 @@ const (
 const Forever time.Duration = math.MaxInt64
 
 // A Wait is one call's waiting for IDs to be reserved. The zero Wait has not begun.
-type Wait struct{ since time.Time }
+type Wait struct {
+	Limit time.Duration // if not 0, replaces the usual limit
+	since time.Time
+}
 
 // Pause waits for a signal or for d. It reports false if the caller should give
 // up instead: its context has ended or, if that has no deadline, it has waited
@@ -31,7 +35,7 @@ func (w *Wait) Pause(ctx context.Context, signal <-chan struct{}, d time.Duratio
 		if w.since.IsZero() {
 			w.since = time.Now()
 		}
-		left = waitLimit(cause) - time.Since(w.since)
+		left = cmp.Or(w.Limit, waitLimit(cause)) - time.Since(w.since)
 	}
 	if left <= 0 {
 		return false
@@ -58,6 +62,9 @@ func waitLimit(cause error) time.Duration {
 	}
 	return storeWaitLimit
 }
+
+// Final reports whether only an operator can end an error, so that waiting is pointless.
+func Final(err error) bool { return errors.Is(err, errs.ErrRetired) || errors.Is(err, errs.ErrMoved) }
 
 // GaveUp is the error for a caller who waited in vain. The cause is the latest
 // round's error, if there was one.

@@ -1,19 +1,21 @@
 package slots
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/firnid/firn/internal/await"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 )
 
 // viewPool reads the pool's records.
 func (h *Holder) viewPool(ctx context.Context) (poolView, error) {
-	v := poolView{layout: h.Layout, pool: h.Pool}
-	if err := v.read(ctx, h.Store, h.Space); err != nil {
+	v := poolView{layout: h.Layout, pool: h.Pool, floor: h.floor}
+	if err := v.read(ctx, h.era, h.Space); err != nil {
 		return v, err
 	}
 	for _, s := range h.held {
@@ -28,7 +30,7 @@ func (h *Holder) viewPool(ctx context.Context) (poolView, error) {
 // it returns with its error how long to wait before another try.
 func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 	for conflicts := 0; ; conflicts++ {
-		floor, err := h.Floor(ctx)
+		raised, err := h.readFloor(ctx, h.era)
 		if err != nil {
 			return 0, err
 		}
@@ -36,7 +38,7 @@ func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := h.Layout.CheckFloor(floor, v.now.Wall); err != nil {
+		if err := cmp.Or(h.Layout.CheckFloor(raised, v.now.Wall), h.era.CheckClock(v.now.Wall)); err != nil {
 			return 0, err
 		}
 		slots := v.chooseFree(1, h.contested, h.random)
@@ -52,7 +54,7 @@ func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 			}
 			slots = []int64{slot}
 		}
-		if err := h.claim(ctx, v, slots, floor); err != nil || len(h.held) > 0 {
+		if err := h.claim(ctx, v, slots); err != nil || len(h.held) > 0 {
 			h.unchanged = nil
 			return 0, err
 		}
@@ -64,19 +66,23 @@ func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 
 // claim tries to take each slot from the state that v shows. Those that others
 // take first are left out without an error.
-func (h *Holder) claim(ctx context.Context, v poolView, slots []int64, floor uint64) error {
+func (h *Holder) claim(ctx context.Context, v poolView, slots []int64) error {
 	g, clockTick := &h.Layout, h.Layout.TickAt(v.now.Millis)
 	claims := make([]*heldSlot, len(slots))
 	for i, slot := range slots {
 		s := &heldSlot{number: slot}
-		s.Entry = record.Entry{Store: h.Store, Key: record.SlotKey(h.Space, slot), Seen: v.records[slot], Known: true}
+		s.Entry = record.Entry{Store: h.era, Key: record.SlotKey(h.Space, slot), Seen: v.records[slot], Known: true}
 		s.Begin(s.Seen.Record)
-		s.start = max(s.Base, g.Position(clockTick), floor)
+		s.start = max(s.Base, g.Position(clockTick), h.floor)
 		claims[i] = s
 	}
 	first := len(h.held) == 0
-	err := inParallel(claims, func(s *heldSlot) error {
-		err := record.Retry(ctx, func() error { return h.extend(ctx, s) })
+	err := await.Each(claims, func(s *heldSlot) error {
+		var usable uint64
+		err := record.Retry(ctx, func() (err error) {
+			usable, err = h.extend(ctx, s)
+			return err
+		})
 		if errors.Is(err, errTaken) {
 			return nil
 		}
@@ -91,7 +97,7 @@ func (h *Holder) claim(ctx context.Context, v poolView, slots []int64, floor uin
 			h.Log.Warn("starting ahead of the clock, above a floor or an earlier holder's mark",
 				"slot", s.number, "ahead", g.TimeAt(s.start).Sub(v.now.Wall))
 		}
-		s.lane = h.issuer.AddLane(s.number, s.start, s.Acked.Mark, v.now, jump)
+		s.lane = h.issuer.AddLane(s.number, s.start, usable, v.now, jump)
 		return nil
 	})
 	claims = slices.DeleteFunc(claims, (*heldSlot).lost)

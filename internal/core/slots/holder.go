@@ -9,9 +9,11 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/firnid/firn/internal/await"
+	"github.com/firnid/firn/internal/core/era"
+	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/issuer"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/refill"
@@ -24,10 +26,10 @@ const crowdCheckInterval = 30 * time.Second
 // Config is what a [Holder] is made from.
 type Config struct {
 	Policy
-	Store record.Store
+	Eras  *era.Watcher
 	Space string
-	// Floor returns the lowest position that a new claim may use.
-	Floor func(context.Context) (uint64, error)
+	// Floor returns the space's own floor as a position, or 0, and its stamp.
+	Floor func(context.Context, *era.View) (uint64, record.Stamp, error)
 	Log   *slog.Logger
 	Seed  uint64
 }
@@ -38,6 +40,9 @@ type Holder struct {
 	issuer *issuer.Issuer
 	loop   *refill.Loop
 	random *rand.Rand
+
+	era   *era.View // in which the held slots are good; also the store to use
+	floor uint64    // the lowest position that a claim may use in that era
 
 	held         []*heldSlot // oldest first; all but the first are extras, claimed under load
 	hold         time.Duration
@@ -54,6 +59,8 @@ type heldSlot struct {
 	start   uint64       // the first position that the claim may use
 	lane    *issuer.Lane // nil until the claim is acknowledged, and once the slot is lost
 	renewAt time.Duration
+	settler era.Settler
+	capped  bool // whether it is reserved, but none of it may be used yet
 }
 
 func (s *heldSlot) lost() bool { return s.lane == nil }
@@ -61,12 +68,23 @@ func (s *heldSlot) lost() bool { return s.lane == nil }
 // errTaken says that a slot's record is another generator's.
 var errTaken = errors.New("another generator has taken the slot")
 
+// errCapped says that a slot is too far ahead of the clock to be used before its mark has settled.
+var errCapped = errs.Like(errs.ErrUnavailable, "the next IDs are further ahead of the clock than a failover could safely lose: they will be ready within three minutes; "+
+	"to avoid such waits, set lossless_failover=true if replication is synchronous")
+
 // Open sets up an issuer, claims its first slot, and starts the loop.
-func Open(ctx context.Context, iss *issuer.Issuer, clock issuer.Clock, config Config) (*Holder, error) {
-	h := &Holder{Config: config, issuer: iss, loop: refill.NewLoop(), random: rand.New(rand.NewPCG(config.Seed, 1)), hold: config.MinHold}
+func Open(ctx context.Context, view *era.View, iss *issuer.Issuer, clock issuer.Clock, config Config) (*Holder, error) {
+	h := &Holder{Config: config, era: view, issuer: iss, loop: refill.NewLoop(), random: rand.New(rand.NewPCG(config.Seed, 1)), hold: config.MinHold}
 	iss.Init(clock, issuer.Config{Space: h.Space, Layout: h.Layout, Lead: h.Lead, MaxLanes: h.MaxSlots, Seed: h.Seed, Kick: h.loop.Kick})
+	if err := view.NoteHold(ctx, h.MaxHold); err != nil {
+		return nil, err
+	}
 	for forSlot := new(refill.Wait); len(h.held) == 0; {
-		wait, err := h.claimFirst(ctx)
+		var wait time.Duration
+		err := h.follow(ctx)
+		if err == nil {
+			wait, err = h.claimFirst(ctx)
+		}
 		if err != nil && wait == 0 {
 			return nil, err
 		}
@@ -80,20 +98,75 @@ func Open(ctx context.Context, iss *issuer.Issuer, clock issuer.Clock, config Co
 	return h, nil
 }
 
+// Kick asks for a round soon.
+func (h *Holder) Kick() { h.loop.Kick() }
+
 // round does whatever is due, and returns how long to rest.
-func (h *Holder) round(ctx context.Context) (time.Duration, error) {
-	var wait time.Duration
-	err := h.renew(ctx)
-	if len(h.held) == 0 {
-		wait, err = h.claimFirst(ctx)
-	} else if err == nil {
-		err = cmp.Or(h.adjustHold(ctx), h.adjustWidth(ctx))
+func (h *Holder) round(ctx context.Context) (wait time.Duration, err error) {
+	if err = h.follow(ctx); err == nil {
+		wait, err = h.work(ctx)
 	}
 	h.issuer.NoteRound(err, h.Log)
+	return cmp.Or(wait, time.Second), err
+}
+
+func (h *Holder) work(ctx context.Context) (time.Duration, error) {
+	err := h.renew(ctx)
 	if len(h.held) == 0 {
-		return cmp.Or(wait, time.Second), err
+		return h.claimFirst(ctx)
+	}
+	if err == nil {
+		err = cmp.Or(h.adjustHold(ctx), h.adjustWidth(ctx))
+	}
+	if err == nil && h.held[0].capped {
+		err = errCapped
 	}
 	return h.nextRound(), err
+}
+
+// follow takes up the store's current era.
+//
+// Invariant: in a new era a slot is kept only if its record is our latest write,
+// and its mark is at or above the floor. Otherwise the old server may have given
+// what follows the mark to another. It is then dropped without a write, since
+// the record may be another's by now.
+func (h *Holder) follow(ctx context.Context) error {
+	view, err := h.Eras.Current(ctx)
+	if err != nil {
+		return err
+	}
+	if view.Follows(h.era) {
+		if _, err := h.readFloor(ctx, view); err != nil {
+			return err
+		}
+		err := await.Each(h.held, func(s *heldSlot) error {
+			s.Store = view
+			s.settler.Unsettle(s.Acked.Mark)
+			err := s.Load(ctx)
+			if err == nil && (!s.Owns(s.Seen.Record) || s.Acked.Mark < h.floor) {
+				h.drop(s)
+			}
+			return err
+		})
+		h.held = slices.DeleteFunc(h.held, (*heldSlot).lost)
+		if err != nil {
+			return err
+		}
+	}
+	h.era = view
+	for _, s := range h.held {
+		s.Store = view
+	}
+	return nil
+}
+
+// readFloor sets the floor, and returns the part of it that is the space's own.
+func (h *Holder) readFloor(ctx context.Context, view *era.View) (raised uint64, err error) {
+	raised, stamp, err := h.Floor(ctx, view)
+	if err == nil {
+		h.floor = view.SlotFloor(&h.Layout.Grid, raised, stamp, h.issuer.Now().Millis)
+	}
+	return raised, err
 }
 
 // nextRound returns the time until a renewal is due.
@@ -115,17 +188,22 @@ func (h *Holder) renew(ctx context.Context) error {
 	starved := h.issuer.TakeStarved()
 	// Renewing a little early lets extras share a round.
 	soon := h.issuer.Now().Mono + renewalInterval(h.MinHold)/2
-	due := slices.DeleteFunc(slices.Clone(h.held), func(s *heldSlot) bool { return !starved && s.renewAt > soon })
-	err := inParallel(due, func(s *heldSlot) error { return h.renewOne(ctx, s) })
+	due := slices.DeleteFunc(slices.Clone(h.held), func(s *heldSlot) bool { return (!starved || s.capped) && s.renewAt > soon })
+	err := await.Each(due, func(s *heldSlot) error { return h.renewOne(ctx, s) })
 	h.held = slices.DeleteFunc(h.held, (*heldSlot).lost)
 	return err
 }
 
 func (h *Holder) renewOne(ctx context.Context, s *heldSlot) error {
-	err := h.extend(ctx, s)
+	usable, err := h.extend(ctx, s)
 	switch {
 	case err == nil:
-		h.issuer.ExtendLane(s.lane, s.Acked.Mark)
+		s.capped = !h.issuer.ExtendLane(s.lane, usable) && usable < s.Acked.Mark
+		if s.capped {
+			s.renewAt = min(s.renewAt, h.issuer.Now().Mono+time.Second)
+		}
+	case errors.Is(err, errs.ErrRetired):
+		h.drop(s)
 	case errors.Is(err, errTaken):
 		h.Log.Warn("another generator has taken this one's slot; claiming anew", "slot", s.number)
 		h.drop(s)
@@ -142,16 +220,16 @@ func (h *Holder) noteRewind(s *heldSlot) {
 	h.issuer.NoteRewind()
 }
 
-// extend reserves s for its hold. Its invariants:
+// extend reserves s for its hold, and returns the end of what may be used. Its invariants:
 //
 //  1. It writes even if the mark stays where it is, because an unchanged record
 //     tells others that its holder is gone.
 //  2. A new record's since is where its claim starts. What lies below is left
 //     for backfills.
-func (h *Holder) extend(ctx context.Context, s *heldSlot) error {
+func (h *Holder) extend(ctx context.Context, s *heldSlot) (usable uint64, err error) {
 	hold, now := h.holdOf(s), h.issuer.Now()
 	mark := h.issuer.WantedMark(s.lane, s.start, now, hold)
-	err := s.Reserve(ctx, func(stored record.Record, continues bool) (record.Record, error) {
+	err = s.Reserve(ctx, func(stored record.Record, continues bool) (record.Record, error) {
 		if !continues {
 			return stored, errTaken
 		}
@@ -165,8 +243,9 @@ func (h *Holder) extend(ctx context.Context, s *heldSlot) error {
 	s.renewAt = now.Mono + renewalAfter(hold, done-now.Mono)
 	if err != nil {
 		s.renewAt = done + renewalInterval(min(hold, defaultMinHold))
+		return 0, err
 	}
-	return err
+	return s.settler.Usable(h.era, &h.Layout.Grid, era.Write{Mark: s.Acked.Mark, Floor: h.floor, Millis: now.Millis, Sent: now.Mono, Acked: done}), nil
 }
 
 // adjustHold lets the hold grow with the generator's age, unless the pool is
@@ -217,6 +296,7 @@ func (h *Holder) release(ctx context.Context, s *heldSlot) error {
 }
 
 func (h *Holder) giveBack(ctx context.Context, s *heldSlot, unused uint64, released bool) error {
+	s.settler.Unsettle(unused)
 	err := s.GiveBack(ctx, unused, released)
 	if errors.Is(err, record.ErrWentBack) {
 		h.noteRewind(s)
@@ -226,29 +306,15 @@ func (h *Holder) giveBack(ctx context.Context, s *heldSlot, unused uint64, relea
 }
 
 func (h *Holder) releaseAll(ctx context.Context, slots []*heldSlot) error {
-	return inParallel(slots, func(s *heldSlot) error { return h.release(ctx, s) })
+	return await.Each(slots, func(s *heldSlot) error { return h.release(ctx, s) })
 }
 
 // Close ends the loop and gives the slots back.
 func (h *Holder) Close() error {
-	return h.loop.Close(func(ctx context.Context) error { return h.releaseAll(ctx, h.held) })
-}
-
-// inParallel calls do for each slot, several at a time and starting in order,
-// and returns the first one's error that has one.
-func inParallel(slots []*heldSlot, do func(*heldSlot) error) error {
-	if len(slots) == 1 {
-		return do(slots[0])
-	}
-	var wg sync.WaitGroup
-	failures, turns := make([]error, len(slots)), make(chan struct{}, 16)
-	for i, s := range slots {
-		turns <- struct{}{}
-		wg.Go(func() {
-			failures[i] = do(s)
-			<-turns
-		})
-	}
-	wg.Wait()
-	return cmp.Or(failures...)
+	return h.loop.Close(func(ctx context.Context) error {
+		if h.Eras.Latest().Follows(h.era) {
+			return nil // the slots may no longer be ours
+		}
+		return h.releaseAll(ctx, h.held)
+	})
 }

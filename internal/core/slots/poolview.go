@@ -23,7 +23,8 @@ import (
 type poolView struct {
 	layout  grid.Named
 	pool    grid.Pool
-	lead    int64 // in ticks
+	floor   uint64 // no claim starts below it
+	lead    int64  // in ticks
 	now     issuer.Instant
 	records map[int64]record.Snapshot // by slot, within the pool
 	own     map[int64]bool            // the slots that the asker holds or has chosen
@@ -64,7 +65,7 @@ func (v *poolView) read(ctx context.Context, store record.Store, space string) e
 // isFree reports whether a slot can be claimed without giving up true time.
 func (v poolView) isFree(slot int64) bool {
 	r, tick := v.records[slot], v.layout.TickAt(v.now.Millis)
-	return !v.own[slot] && (r.Mark <= v.layout.Position(tick) || r.Released && v.layout.TickOf(r.Mark) <= tick+v.lead)
+	return !v.own[slot] && (r.Mark <= v.layout.Position(tick) || r.Released && v.layout.TickOf(r.Mark) <= max(tick, v.layout.TickOf(v.floor))+v.lead)
 }
 
 // room returns how many more slots can be taken before the pool is crowded.

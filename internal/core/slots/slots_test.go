@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/grid"
 	"github.com/firnid/firn/internal/core/issuer"
 	"github.com/firnid/firn/internal/core/record"
@@ -26,9 +27,11 @@ func readSlotOne(t *testing.T, store record.Store) record.Record {
 
 // hold claims slot 1 with a clock that stands still.
 func hold(t *testing.T, store record.Store, now time.Time) {
-	h := testkit.Must(slots.Open(t.Context(), new(issuer.Issuer), issuer.NewClock(func() time.Time { return now }), slots.Config{
-		Policy: testkit.Must(slots.NewPolicy(layout, slotOne, slots.Limits{})), Store: store, Space: "s", Log: slog.New(slog.DiscardHandler),
-		Floor: func(context.Context) (uint64, error) { return 0, nil },
+	eras := era.Join(era.Store{Store: store})
+	t.Cleanup(eras.Leave)
+	h := testkit.Must(slots.Open(t.Context(), testkit.Must(eras.Current(t.Context())), new(issuer.Issuer), issuer.NewClock(func() time.Time { return now }), slots.Config{
+		Policy: testkit.Must(slots.NewPolicy(layout, slotOne, slots.Limits{})), Eras: eras, Space: "s", Log: slog.New(slog.DiscardHandler),
+		Floor: func(context.Context, *era.View) (uint64, record.Stamp, error) { return 0, record.Stamp{}, nil },
 	}))
 	t.Cleanup(func() { testkit.Check(t, h.Close()) })
 }

@@ -26,8 +26,7 @@ func (h *Holder) adjustWidth(ctx context.Context) error {
 }
 
 func (h *Holder) widen(ctx context.Context) error {
-	floor, err := h.Floor(ctx)
-	if err != nil {
+	if _, err := h.readFloor(ctx, h.era); err != nil {
 		return err
 	}
 	v, err := h.viewPool(ctx)
@@ -35,10 +34,10 @@ func (h *Holder) widen(ctx context.Context) error {
 		return err
 	}
 	n := min(len(h.held), h.MaxSlots-len(h.held), int(max(v.room(), 0)))
-	if h.Layout.TickOf(floor) > h.Layout.TickAt(v.now.Millis)+v.lead+1 {
+	if h.Layout.TickOf(h.floor) > h.Layout.TickAt(v.now.Millis)+v.lead+1 {
 		n = 0 // a new slot would start too far ahead to be of use
 	}
-	return h.claim(ctx, v, v.chooseFree(n, h.contested, h.random), floor)
+	return h.claim(ctx, v, v.chooseFree(n, h.contested, h.random))
 }
 
 // narrow gives back the newest extras, down to keep slots and never below one.

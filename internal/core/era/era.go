@@ -1,0 +1,191 @@
+// Package era keeps IDs from repeating when a store loses acknowledged writes.
+//
+// The store names its history, and every swap requires that name. While a
+// replica may exist, nothing is issued more than a slack beyond what has been in
+// the store for the ageing time. When the name changes, a new era begins, and a
+// heartbeat shows how much time can have been lost. If that is less than the
+// ageing time, skipping the slack is enough. Otherwise the era is in doubt, and
+// counters refuse until an operator says how far to skip.
+//
+// This file decides when an era begins, counter.go and slot.go what that means
+// for each kind of ID, and a [Watcher] does the I/O.
+package era
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/refill"
+)
+
+const (
+	// Ageing is how long a write must have been in the store, before a later
+	// write is acknowledged, to count as settled: every successor in a short
+	// failover has it. It covers a loss of 90 s, a beat that is two intervals old,
+	// the next look at the store, the grace and the skew.
+	Ageing = 135 * time.Second
+
+	// grace is the wait before an era opens, and so the longest that an old
+	// primary may go on taking writes after the new one has started.
+	grace = 15 * time.Second
+
+	// skew is the most that two clocks may differ.
+	skew = 5 * time.Second
+
+	beatInterval = 5 * time.Second
+
+	// freshFor is how old a view may be when a write is planned from it.
+	freshFor = 2 * beatInterval
+
+	// mostFloors keeps the era's record small. An older floor has long been passed.
+	mostFloors = 32
+)
+
+// Failover is firn.Failover.
+type Failover uint8
+
+// These are in the order of package firn's.
+const (
+	NoFailover Failover = iota
+	NoReplica
+	Lossy
+	Lossless
+)
+
+// History is firn.History. It is zero for a store that does not name its history.
+type History struct {
+	Server, Data string
+	Rebuilds     bool
+	Failover     Failover
+	Now          time.Time
+}
+
+func (h History) named() bool { return h.Server != "" || h.Data != "" }
+
+func (h History) names(e record.Era) bool { return h.Server == e.Server && h.Data == e.Data }
+
+// A look is what one process knows as it reads the era's record.
+type look struct {
+	history History
+	now     int64      // on the store's clock
+	used    record.Era // the latest open era that this process saw, if any
+	waited  string     // the token of an era that it has seen waiting for the whole grace
+}
+
+// next returns what the record should say, given that it says stored, which is
+// zero if there is none.
+func (l look) next(stored record.Era) record.Era {
+	h, e := l.history, stored
+	if e.MoveDone || e.Origin == "" && l.used.Origin == "" && !h.named() {
+		return e
+	}
+	if e.Origin == "" {
+		e = newEra()
+	}
+	if e.Server == "" && e.Data == "" {
+		e.Server, e.Data = h.Server, h.Data
+		if h.Failover == Lossy {
+			e.LimitedFrom, e.Beat = l.now, l.now // nobody can be writing without limits
+		}
+	}
+	e = l.afterLoss(e)
+	if !h.named() {
+		return l.opened(e)
+	}
+
+	e.Server, e.Data = h.Server, h.Data
+	switch {
+	case h.Failover == Lossy && e.LimitedFrom == 0:
+		e.LimitedFrom = l.now + (freshFor + skew).Milliseconds()
+	case h.Failover == Lossless || h.Failover == NoFailover:
+		e.LimitedFrom = 0
+	}
+	beats := h.Failover != NoFailover && e.MovedTo == ""
+	if age := l.now - e.Beat; beats && (e.Token != stored.Token || max(age, -age) >= (beatInterval-time.Second).Milliseconds()) {
+		e.Beat = l.now
+	}
+	return l.opened(e)
+}
+
+func newEra() record.Era {
+	return record.Era{Origin: record.RandomToken(), Token: record.RandomToken()}
+}
+
+// afterLoss begins a new era if the store may have lost writes since e was written.
+func (l look) afterLoss(e record.Era) record.Era {
+	h, used := l.history, l.used
+	// Whether the record should follow from the era that we used, and does not.
+	forgot := used.Origin != "" && e.Token != used.Token && e.Number <= used.Number
+	switch {
+	case forgot && e.Origin != used.Origin:
+		return l.begin(e, true)
+	case h.named() && !h.names(e):
+		return l.afterNewHistory(e)
+	case forgot:
+		// Either another process has begun a successor without knowing of that
+		// era, which needs one more skip, or the store went back.
+		return l.begin(e, e.Began <= used.Began)
+	case e.Token == used.Token && e.Writes < used.Writes:
+		return l.begin(e, true)
+	}
+	return e
+}
+
+// afterNewHistory judges a change of the history's name.
+func (l look) afterNewHistory(e record.Era) record.Era {
+	h := l.history
+	silence := time.Duration(l.now-e.Beat) * time.Millisecond
+	short := silence >= -skew && silence+grace+skew <= Ageing
+	switch {
+	case h.Failover == NoFailover:
+		return l.begin(e, true)
+	case h.Server == e.Server:
+		// Reloaded, unless we watched the table up to a moment ago and miss nothing.
+		rebuilt := h.Rebuilds && e.Token == l.used.Token && e.Writes >= l.used.Writes && short && silence <= freshFor+grace
+		return l.begin(e, !rebuilt)
+	case h.Failover == Lossless && short && (e.Token != l.used.Token || e.Writes >= l.used.Writes):
+		return e
+	}
+	limited := e.LimitedFrom != 0 && e.Beat >= e.LimitedFrom
+	e = l.begin(e, !short || !limited)
+	if h.Failover != Lossless {
+		e.Opens = l.now + grace.Milliseconds()
+	}
+	return e
+}
+
+// begin returns the era after e, and after the one that we used, which the
+// store may have lost.
+func (l look) begin(e record.Era, inDoubt bool) record.Era {
+	used := l.used
+	if used.Number > e.Number {
+		e.Floors, e.LastFailover, e.RecentFailovers = used.Floors, used.LastFailover, used.RecentFailovers
+	}
+	e.Number, e.Failovers, e.Skipped = max(e.Number, used.Number)+1, max(e.Failovers, used.Failovers), max(e.Skipped, used.Skipped)
+	e.Doubt, e.Recovered = max(e.Doubt, used.Doubt), max(e.Recovered, used.Recovered)
+	e.LongestHoldMillis = max(e.LongestHoldMillis, used.LongestHoldMillis)
+	e.Token, e.Began = record.RandomToken(), l.now
+
+	floor := l.now + (grace + skew).Milliseconds()
+	if inDoubt {
+		// Any hold may have been lost, and its holder may be cut off and issuing.
+		e.Doubt, floor = e.Number, floor+cmp.Or(e.LongestHoldMillis, refill.DefaultHold.Milliseconds())
+	} else {
+		e.RecentFailovers = recentFailovers(e, l.now) + 1
+		e.Failovers, e.LastFailover = e.Failovers+1, l.now
+	}
+	e.Floors = append(slices.Clone(e.Floors[max(len(e.Floors)-mostFloors+1, 0):]), floor)
+	return e
+}
+
+// opened opens e if its grace is over, by the store's clock or by our own.
+func (l look) opened(e record.Era) record.Era {
+	if l.now >= e.Opens || e.Token == l.waited {
+		e.Opens = 0
+	}
+	return e
+}
+
+func inDoubt(e record.Era) bool { return e.Recovered < e.Doubt }

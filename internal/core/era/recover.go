@@ -1,0 +1,44 @@
+package era
+
+import (
+	"context"
+	"math"
+
+	"github.com/firnid/firn/internal/core/record"
+)
+
+// Recover makes every counter skip so many numbers, and ends the doubt. If there
+// is none, the operator knows of a loss that the store does not show, and an era
+// begins for it.
+func (w *Watcher) Recover(ctx context.Context, skip uint64) error {
+	var attempt record.Era
+	_, err := w.amend(ctx, func(l look, e *record.Era) error {
+		switch {
+		case e.MovedTo != "":
+			return errMoved(*e)
+		case e.Token == attempt.Token && e.Stamp == attempt.Stamp:
+			return nil // an attempt whose reply was lost
+		case !inDoubt(*e):
+			*e = l.begin(*e, true)
+		}
+		e.Skipped, e.Recovered = e.Skipped+min(skip, math.MaxUint64-e.Skipped), e.Doubt
+		attempt = *e
+		return nil
+	})
+	return err
+}
+
+// Restamp gives a family the current stamp, so that new members skip nothing
+// for earlier recoveries.
+func (v *View) Restamp(ctx context.Context, family string) error {
+	if err := v.Doubt(); err != nil {
+		return err
+	}
+	e := record.Entry{Store: v, Key: record.SpaceKey(family)}
+	return record.Retry(ctx, func() error {
+		return e.Update(ctx, func(r record.Record) (record.Record, error) {
+			r.Stamp = v.Era.Stamp
+			return r, r.CheckSpace(e.Key)
+		})
+	})
+}

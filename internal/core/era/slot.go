@@ -1,0 +1,117 @@
+package era
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/grid"
+	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/refill"
+)
+
+// This file is what eras mean for a snowflake. Its invariants:
+//
+//  1. While limits are in force, a slot is used only up to a settled mark, or up
+//     to a slack past the clock or the floor as they were at an acknowledged write.
+//  2. Each era's floor is a slack past the floor before it, and past the clock at
+//     the last moment that the old server can have taken a write.
+//
+// So after a short failover, whatever was issued lies below a mark that
+// survived, or below the floor.
+
+const slotSlack = 30 * time.Second
+
+// pastSlack returns the first position that is a slack past both a Unix
+// millisecond and a position.
+func pastSlack(g *grid.Grid, ms int64, position uint64) uint64 {
+	ticks := (slotSlack.Milliseconds() + g.TickMillis - 1) / g.TickMillis
+	return g.Position(max(g.TickAt(ms+slotSlack.Milliseconds())+1, g.TickOf(position)+ticks))
+}
+
+// SlotFloor returns the lowest position that a claim may use. raised is the
+// space's own floor, or 0, and stamp is from when that was set. hostMillis is the
+// claimer's clock.
+func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) (floor uint64) {
+	// IDs carry the hosts' time, so allow for a store whose clock is behind theirs.
+	behind := max(hostMillis-v.earliest(), 0)
+	for i, ms := range v.Era.Floors {
+		if number := v.Era.Number - int64(len(v.Era.Floors)-1-i); number > stamp.Number {
+			floor = max(floor, raised)
+		}
+		floor = pastSlack(g, ms+behind, floor)
+	}
+	return max(floor, raised)
+}
+
+// Floor returns the ID to store as a space's own floor when it gets the current
+// stamp. One that is still ahead of the clock keeps what eras since have added.
+func (v *View) Floor(g *grid.Grid, space record.Record) int64 {
+	now := v.earliest()
+	floor := v.SlotFloor(g, g.Above(space.Floor), space.Stamp, now)
+	if space.Floor == 0 || floor == g.Above(space.Floor) || floor <= max(v.SlotFloor(g, 0, space.Stamp, now), g.Position(g.TickAt(now))) {
+		return space.Floor
+	}
+	return g.FirstID(g.TickOf(floor) - 1)
+}
+
+// CheckClock refuses a floor that IDs could pass only by carrying a wrong date.
+func (v *View) CheckClock(now time.Time) error {
+	if n := len(v.Era.Floors); n > 0 && time.UnixMilli(v.Era.Floors[n-1]).Sub(now) > grid.FarAhead {
+		return fmt.Errorf("the store's era began on %s by its own clock, over a day after this host's %s: check both clocks",
+			errs.Time(time.UnixMilli(v.Era.Began)), errs.Time(now))
+	}
+	return nil
+}
+
+// A Settler works out how much of one held slot may be used. Its zero value is
+// for a new claim.
+type Settler struct {
+	settled uint64
+	ageing  []ageingMark // oldest first
+}
+
+type ageingMark struct {
+	mark  uint64
+	acked time.Duration
+}
+
+// A Write is an acknowledged write of a slot's mark.
+type Write struct {
+	Mark        uint64
+	Floor       uint64        // the era's, for this space
+	Millis      int64         // the clock, before it was sent
+	Sent, Acked time.Duration // on a clock that does not step
+}
+
+// Usable takes note of a write, and returns the end of what may be issued.
+func (s *Settler) Usable(v *View, g *grid.Grid, w Write) uint64 {
+	if !v.Limited() {
+		return w.Mark
+	}
+	for len(s.ageing) > 0 && w.Sent-s.ageing[0].acked >= Ageing {
+		s.settled, s.ageing = max(s.settled, s.ageing[0].mark), s.ageing[1:]
+	}
+	const spacing = Ageing / 8 // keeps the list short when renewals are many
+	if n := len(s.ageing); n == 0 || w.Acked-s.ageing[n-1].acked >= spacing {
+		s.ageing = append(s.ageing, ageingMark{w.Mark, w.Acked})
+	}
+	return min(w.Mark, max(s.settled, pastSlack(g, w.Millis, w.Floor)))
+}
+
+// Unsettle must precede a give-back down to mark, and follow a new era. A replica
+// may then have a lower mark than those that were ageing.
+func (s *Settler) Unsettle(mark uint64) { s.settled, s.ageing = min(s.settled, mark), nil }
+
+// NoteHold records a hold that is longer than any before, for the floor of an era in doubt.
+func (v *View) NoteHold(ctx context.Context, hold time.Duration) error {
+	if hold <= refill.DefaultHold || hold.Milliseconds() <= v.Era.LongestHoldMillis {
+		return nil
+	}
+	_, err := v.watcher.amend(ctx, func(_ look, e *record.Era) error {
+		e.LongestHoldMillis = max(e.LongestHoldMillis, hold.Milliseconds())
+		return nil
+	})
+	return err
+}
