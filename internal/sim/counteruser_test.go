@@ -147,9 +147,10 @@ func (u *user) draw(ctx context.Context, n int64, unbroken bool) (err error) {
 func (u *user) recover() {
 	failing := u.counter.Status().Err != nil
 	time.Sleep(u.patience())
+	const looksAtTheEra = 60/5 + 1
 	calls := u.calls.Load()
 	time.Sleep(time.Minute) // two checks for a store that went back, each of which may find the stock low
-	if more := u.calls.Load() - calls; more > 8 {
+	if more := u.calls.Load() - calls; more > 8+looksAtTheEra {
 		u.failf("made %d store calls while idle", more)
 	}
 	status := u.counter.Status()

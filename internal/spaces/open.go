@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/record"
 )
 
 // Found is a space that has been looked up for opening. Opening reserves IDs,
@@ -11,26 +12,23 @@ import (
 type Found struct {
 	firn.Space
 	store firn.Store
-	notes *notes
+	memo  *record.Memo
 }
 
 // Find is [Lookup], with a result that opens without another lookup in the store.
 func Find(ctx context.Context, store firn.Store, name string) (Found, error) {
-	store, n := withNotes(store), new(notes)
-	space, err := Lookup(context.WithValue(ctx, notesKey{}, n), store, name)
-	n.replaying.Store(true)
-	return Found{space, store, n}, err
+	memo := new(record.Memo)
+	space, err := Lookup(memo.In(ctx), store, name)
+	return Found{space, store, memo}, err
 }
 
 // Open returns a source of the space's IDs. Call it once, and soon after [Find].
 func (f Found) Open(ctx context.Context, opts firn.Options) (_ firn.Source, err error) {
-	defer f.notes.reads.Clear()
-	ctx = context.WithValue(ctx, notesKey{}, f.notes)
 	if opts.Layout, err = LayoutFor(f.Name, opts.Layout); err != nil {
 		return nil, err
 	}
 	if _, isPreset := Preset(f.Name); !isPreset {
-		return firn.OpenSource(ctx, f.store, f.Name, opts)
+		return firn.OpenSource(f.memo.In(ctx), f.store, f.Name, opts)
 	}
 	generator, err := firn.Open(ctx, f.store, f.Name, opts) // which creates the space
 	if err != nil {

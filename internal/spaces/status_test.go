@@ -20,8 +20,8 @@ func TestListReadsCountersAtOnce(t *testing.T) {
 		}
 	}
 	counted := testkit.Wrap(store)
-	if found, err := spaces.List(t.Context(), counted); err != nil || len(found) != counters || counted.Reads.Load() != 1 {
-		t.Errorf("got %d spaces from %d reads and %v, want %d from 1", len(found), counted.Reads.Load(), err, counters)
+	if found, err := spaces.List(t.Context(), counted); err != nil || len(found) != counters || counted.Reads.Load() != 2 {
+		t.Errorf("got %d spaces from %d reads and %v, want %d from 2, one of them for the era", len(found), counted.Reads.Load(), err, counters)
 	}
 }
 

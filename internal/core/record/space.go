@@ -50,8 +50,33 @@ type Found struct {
 	Family string
 }
 
+// A Memo carries a result of [FindSpace] to the next call, so that a space can
+// be judged and then opened with one lookup. It is not safe for concurrent use.
+type Memo struct {
+	name  string
+	found Found
+}
+
+type memoKey struct{}
+
+// In returns a context in which FindSpace uses the memo.
+func (m *Memo) In(ctx context.Context) context.Context { return context.WithValue(ctx, memoKey{}, m) }
+
 // FindSpace returns a space's record, or else goes by the nearest family.
 func FindSpace(ctx context.Context, store Store, name string) (Found, error) {
+	memo, _ := ctx.Value(memoKey{}).(*Memo)
+	if memo != nil && memo.name == name {
+		memo.name = ""
+		return memo.found, nil
+	}
+	found, err := findSpace(ctx, store, name)
+	if memo != nil && err == nil {
+		memo.name, memo.found = name, found
+	}
+	return found, err
+}
+
+func findSpace(ctx context.Context, store Store, name string) (Found, error) {
 	space, missing := ReadSpace(ctx, store, name)
 	if !errors.Is(missing, errs.ErrNotFound) || spacename.IsFamily(name) {
 		return Found{Snapshot: space}, missing

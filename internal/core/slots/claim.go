@@ -14,7 +14,8 @@ import (
 
 // viewPool reads the pool's records.
 func (h *Holder) viewPool(ctx context.Context) (poolView, error) {
-	v := poolView{layout: h.Layout, pool: h.Pool, floor: h.floor}
+	v := poolView{layout: h.Layout, pool: h.Pool}
+	v.floor = h.era.SlotFloor(&h.Layout.Grid, 0, record.Stamp{}, h.issuer.Now().Millis)
 	if err := v.read(ctx, h.era, h.Space); err != nil {
 		return v, err
 	}

@@ -23,7 +23,7 @@ import (
 type poolView struct {
 	layout  grid.Named
 	pool    grid.Pool
-	floor   uint64 // no claim starts below it
+	floor   uint64 // the era's; every claim starts at or above it
 	lead    int64  // in ticks
 	now     issuer.Instant
 	records map[int64]record.Snapshot // by slot, within the pool
