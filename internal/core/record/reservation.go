@@ -113,13 +113,14 @@ func (r *Reservation) GiveBack(ctx context.Context, unused uint64, released bool
 // ErrWentBack. That write is also the proof, since a read may merely be stale.
 func (r *Reservation) write(ctx context.Context, change func(Record) (Record, error)) error {
 	var wentBack bool
+	var found uint64
 	err := r.Update(ctx, func(stored Record) (next Record, err error) {
 		if r.Prepare != nil {
 			if stored, err = r.Prepare(stored); err != nil {
 				return stored, err
 			}
 		}
-		wentBack = stored.Mark < r.Acked.Mark
+		wentBack, found = stored.Mark < r.Acked.Mark, stored.Mark
 		if wentBack {
 			next = r.repair(stored)
 		} else if next, err = change(stored); err != nil {
@@ -133,6 +134,8 @@ func (r *Reservation) write(ctx context.Context, change func(Record) (Record, er
 	r.Acked = r.Seen.Record
 	r.tokens, r.origin = append(r.tokens[:0], r.Acked.Owner.Token), noOrigin
 	if wentBack {
+		// What was stored may be another's, if we are a clone. Never give that back.
+		r.Base = max(r.Base, found)
 		return ErrWentBack
 	}
 	return nil
@@ -141,8 +144,6 @@ func (r *Reservation) write(ctx context.Context, change func(Record) (Record, er
 // repair returns our last record, to put in place of one that went back.
 func (r *Reservation) repair(stored Record) Record {
 	repaired := r.Acked
-	// What is stored may be another's, if we are a clone. Never give that back.
-	r.Base = max(r.Base, stored.Mark)
 	repaired.Mark, repaired.Rewound, repaired.Margin = max(r.Acked.Mark, r.Base), true, Margin{}
 	if stored.Exists() {
 		repaired.Since, repaired.Stamp = min(repaired.Since, stored.Since), stored.Stamp
