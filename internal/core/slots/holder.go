@@ -113,7 +113,11 @@ func (h *Holder) round(ctx context.Context) (wait time.Duration, err error) {
 func (h *Holder) work(ctx context.Context) (time.Duration, error) {
 	err := h.renew(ctx)
 	if len(h.held) == 0 {
-		return h.claimFirst(ctx)
+		wait, err := h.claimFirst(ctx)
+		if err != nil {
+			return wait, err
+		}
+		return h.nextRound(), nil
 	}
 	if err == nil {
 		err = cmp.Or(h.adjustHold(ctx), h.adjustWidth(ctx))
