@@ -68,6 +68,7 @@ named after a preset always has that layout. The presets are:
 	flags.Func("start", "a counter's lowest number, `N` (default 1)", into(&counter.Start, parsePositive))
 	flags.Func("increment", "the step `N` between a counter's numbers (default 1)", into(&counter.Increment, parsePositive))
 	flags.Func("max", fmt.Sprintf("a counter's upper limit, `N` (default %d)", int64(firn.DefaultCounterMax)), into(&counter.Max, parsePositive))
+	flags.Func("slack", "on a store with replicas, how many numbers `N` a counter can issue in a burst, and skips in a failover\n(default 1000000, or a tenth of its range if less)", into(&counter.Slack, parseNumber))
 	flags.BoolVar(&counter.Ordered, "ordered", false, "make a counter rise across all processes, at the price of a write for each call")
 	flags.BoolVar(&counter.Shuffled, "shuffled", false, "issue a counter's numbers in an order that hides the volume")
 	return cmd
@@ -76,7 +77,7 @@ named after a preset always has that layout. The presets are:
 // checkKind refuses a flag or a name that belongs to the other kind of space.
 func checkKind(cmd *cobra.Command, name string, isCounter bool) error {
 	ofSnowflake := firstGiven(cmd, "layout", "workers")
-	ofCounter := firstGiven(cmd, "start", "increment", "max", "ordered", "shuffled")
+	ofCounter := firstGiven(cmd, "start", "increment", "max", "slack", "ordered", "shuffled")
 	switch {
 	case isCounter && ofSnowflake != "":
 		return misuse(cmd, fmt.Sprintf("--%s is for snowflakes, and cannot go with --counter", ofSnowflake))

@@ -30,20 +30,26 @@ back) or lapsed (never given back, and its hold has ended).
 A counter's next and left leave out the numbers that running processes hold.
 
 A space whose record is damaged, or was written by a newer firn, is listed as
-unreadable, with the cause.`,
+unreadable, with the cause.
+
+After a failover, a restore or a move, a first line says what is refused and
+what to do.`,
 		Example: `  firn status
   firn status orders --json`,
 		Args:              orFamily(optionalSpace),
 		ValidArgsFunction: a.completeSpace,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			found, err := a.inspect(cmd.Context(), args)
+			found, era, err := a.inspect(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
 			var text bytes.Buffer
+			if era != nil && !asJSON {
+				fmt.Fprintf(&text, "Era %d is %s: %s\n\n", era.Number, era.State, era.Remedy)
+			}
 			switch {
 			case asJSON:
-				err = writeJSONLines(&text, found)
+				err = writeJSONLines(&text, statusLines(found, era))
 			case len(args) == 0:
 				err = writeSpaces(&text, found)
 			case found[0].CounterStatus != nil:
@@ -61,23 +67,41 @@ unreadable, with the cause.`,
 	return cmd
 }
 
-// inspect reads the named space, or all of them if args is empty.
-func (a *app) inspect(ctx context.Context, args []string) ([]spaces.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, a.timeout)
-	defer cancel()
-	store, err := a.openExisting(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer a.close(store)
-	if len(args) == 0 {
-		return spaces.List(ctx, store)
-	}
-	status, err := spaces.Inspect(ctx, store, args[0])
-	return []spaces.Status{status}, err
+// inspect reads the named space, or all of them if args is empty, and the era unless it is open.
+func (a *app) inspect(ctx context.Context, args []string) (found []spaces.Status, trouble *spaces.EraStatus, err error) {
+	err = a.onStore(ctx, func(ctx context.Context, store firn.Store) error {
+		era, err := firn.InspectEra(ctx, store)
+		if err != nil {
+			return err
+		}
+		if era.State != firn.EraOpen {
+			trouble = spaces.EraStatusOf(era)
+		}
+		if len(args) == 0 {
+			found, err = spaces.List(ctx, store)
+			return err
+		}
+		status, err := spaces.Inspect(ctx, store, args[0])
+		found = []spaces.Status{status}
+		return err
+	})
+	return found, trouble, err
 }
 
-func writeJSONLines[T spaces.Status | layoutReport](w io.Writer, found []T) error {
+// A statusLine repeats the era with each space, so that every line of JSON is a space.
+type statusLine struct {
+	spaces.Status
+	Era *spaces.EraStatus `json:"era,omitzero"`
+}
+
+func statusLines(found []spaces.Status, era *spaces.EraStatus) (lines []statusLine) {
+	for _, s := range found {
+		lines = append(lines, statusLine{s, era})
+	}
+	return lines
+}
+
+func writeJSONLines[T statusLine | layoutReport](w io.Writer, found []T) error {
 	lines := json.NewEncoder(w)
 	for _, s := range found {
 		if err := lines.Encode(s); err != nil {

@@ -17,7 +17,7 @@ func (a *app) storeLocation() (string, error) {
 	return storeurl.Default()
 }
 
-// openExisting opens the store for a command that only reads.
+// openExisting opens the store for a command that has no use for a new one.
 func (a *app) openExisting(ctx context.Context) (storeurl.Store, error) {
 	location, err := a.storeLocation()
 	if err != nil {
@@ -43,16 +43,25 @@ func (a *app) openOrCreate(ctx context.Context, rehearse func(firn.Store) error)
 	return storeurl.Open(ctx, location)
 }
 
-// lookup describes a space within the timeout, without creating it or the store.
-func (a *app) lookup(ctx context.Context, name string) (firn.Space, error) {
+// onStore applies do to the store within the timeout, without creating the store.
+func (a *app) onStore(ctx context.Context, do func(context.Context, firn.Store) error) error {
 	ctx, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	store, err := a.openExisting(ctx)
 	if err != nil {
-		return firn.Space{}, err
+		return err
 	}
 	defer a.close(store)
-	return spaces.Lookup(ctx, store, name)
+	return do(ctx, store)
+}
+
+// lookup describes a space within the timeout, without creating it or the store.
+func (a *app) lookup(ctx context.Context, name string) (space firn.Space, err error) {
+	err = a.onStore(ctx, func(ctx context.Context, store firn.Store) (err error) {
+		space, err = spaces.Lookup(ctx, store, name)
+		return err
+	})
+	return space, err
 }
 
 // change applies do to the store within the timeout, and returns the named

@@ -61,6 +61,9 @@ func interpret(name string, space firn.Space, err error) (firn.Space, error) {
 	if errors.Is(err, firn.ErrNotFound) {
 		return Unstored(name)
 	}
+	if errors.Is(err, firn.ErrRetired) {
+		return space, explainRetired(name, err)
+	}
 	if preset, isPreset := Preset(name); err == nil && isPreset && space.Layout != preset.Layout {
 		// The library gives names no meaning, so a program can have done this.
 		how := "as a counter"

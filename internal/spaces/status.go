@@ -104,7 +104,7 @@ func counterStatusOf(space firn.Space) *CounterStatus {
 		if space.Counter.Shuffled {
 			how = `--by N" with more than may have been issued since`
 		}
-		s.Remedy = fmt.Sprintf(`the store went back, so it refuses until you run "firn raise %s %s`, Printable(space.Name), how)
+		s.Remedy = fmt.Sprintf(`the store went back, so it refuses until you run "firn raise %s %s, or "firn recover --skip N" for every counter`, Printable(space.Name), how)
 	}
 	return s
 }

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
+	"github.com/firnid/firn/internal/spaces"
+)
+
+func (a *app) recoverCommand() *cobra.Command {
+	var (
+		skip   int64
+		family string
+	)
+	cmd := &cobra.Command{
+		Use:   "recover --skip N | --family FAMILY",
+		Short: "Reopen every counter after a restore",
+		Long: `Reopen every counter after the store has lost writes, as in a restore. Each one
+skips N numbers, so N must be more than the busiest counter can have reserved
+since the backup. Too many only leaves a gap. A skip cannot be undone.
+
+Run it too after a restore that firn cannot see, such as of a disk's snapshot.
+
+A family's member that the store has no record of may have been lost, so it also
+starts N further on. End that with --family, once no caller can ask for a member
+that was first used between the backup and the restore.`,
+		Example: `  firn recover --skip 1000000
+  firn recover --family 'order:*'`,
+		Args: noArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if firstGiven(cmd, "skip", "family") == "" {
+				return misuse(cmd, "--skip N or --family FAMILY is missing")
+			}
+			return a.onStore(cmd.Context(), func(ctx context.Context, store firn.Store) error {
+				if family != "" {
+					return recoverFamily(ctx, cmd.OutOrStdout(), store, family)
+				}
+				return recoverCounters(ctx, cmd.OutOrStdout(), store, skip)
+			})
+		},
+	}
+	cmd.Flags().Func("skip", "make every counter skip `N` numbers", into(&skip, parsePositive))
+	cmd.Flags().Func("family", "let new members of this `FAMILY` start at its start again", into(&family, parseFamily))
+	cmd.MarkFlagsMutuallyExclusive("skip", "family")
+	return cmd
+}
+
+func parseFamily(s string) (string, error) {
+	if !spacename.IsFamily(s) {
+		return "", fmt.Errorf("%q is not a family's name, such as 'order:*'", s)
+	}
+	return s, spacename.CheckOrFamily(s)
+}
+
+func recoverCounters(ctx context.Context, out io.Writer, store firn.Store, skip int64) error {
+	if err := firn.Recover(ctx, store, skip); err != nil {
+		return err
+	}
+	// Said before the listing, so that a failure of that is not taken for one of the skip.
+	if _, err := fmt.Fprintf(out, "Every counter skips %d numbers and works again. Running processes need no restart.\n", skip); err != nil {
+		return err
+	}
+	all, err := firn.Spaces(ctx, store)
+	if err != nil {
+		return fmt.Errorf(`the counters are recovered, but could not be listed, so see "firn status" for the families: %w`, err)
+	}
+	_, err = io.WriteString(out, describeRecovered(all))
+	return err
+}
+
+// describeRecovered names what still needs the operator.
+func describeRecovered(all []firn.Space) string {
+	var spent, families string
+	for _, space := range all {
+		switch name := spaces.Printable(space.Name); {
+		case space.Kind() == firn.KindFamily:
+			families += fmt.Sprintf("  firn recover --family '%s'\n", name)
+		case space.Kind() == firn.KindCounter && space.Left == 0:
+			spent += fmt.Sprintf("Space %s has no numbers left.\n", name)
+		}
+	}
+	if families != "" {
+		families = "New members of these families also start further on, since the restore may have lost their records.\n" +
+			"Once no caller can ask for a member that was first used between the backup and the restore, end that with:\n" + families
+	}
+	return spent + families + "A space that was created after the backup is gone: create it again, and raise it above what it issued.\n"
+}
+
+func recoverFamily(ctx context.Context, out io.Writer, store firn.Store, family string) error {
+	space, err := spaces.Lookup(ctx, store, family)
+	if err != nil {
+		return err
+	}
+	if err := firn.RecoverFamily(ctx, store, family); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "Members of %s that are first used from now on have all their numbers: %s.\n", family, space.Counter)
+	return err
+}
