@@ -28,10 +28,42 @@ groups:
         expr: increase(firn_rewinds_total[1h]) > 0
         labels: {severity: critical}
         annotations:
-          summary: "The store lost writes of {{ $labels.space }}, so IDs may have been repeated. Raise the space."
+          summary: "The store lost writes of {{ $labels.space }}, so IDs may have been repeated. Run firn status, which says what to do."
+
+      - alert: FirnEraInDoubt
+        expr: firn_era_state{state="in_doubt"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of {{ $labels.instance }} was restored or lost minutes of writes, so counters refuse. Run firn recover --skip N, with more than any counter has issued since."
+
+      - alert: FirnEraWaiting
+        expr: firn_era_state{state="waiting"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} still waits after a failover, which should take 15 s. Check that the store has one primary, and that it takes writes."
+
+      - alert: FirnNewEra
+        expr: delta(firn_era[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The store of {{ $labels.instance }} failed over or was restored, so counters skip. Check that the old primary is down."
+
+      - alert: FirnStoreMoved
+        expr: firn_era_state{state="moved"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of {{ $labels.instance }} was moved. Restart it on the new one, which firn status names."
+
+      - alert: FirnMoveUnfinished
+        expr: firn_era_state{state="filling"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A move to the store of {{ $labels.instance }} is unfinished. Run firn move again."
 
       - alert: FirnRequestsFailing
-        expr: rate(firn_refusals_total{reason=~"unavailable|exhausted|rewound|failed"}[5m]) > 0
+        expr: rate(firn_refusals_total{reason=~"unavailable|exhausted|rewound|moved|failed"}[5m]) > 0
         for: 6m
         labels: {severity: critical}
         annotations:

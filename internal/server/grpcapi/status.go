@@ -53,11 +53,11 @@ func codeOf(kind service.Kind) codes.Code {
 		return codes.NotFound
 	case service.Exhausted:
 		return codes.OutOfRange
-	case service.Rewound:
+	case service.Rewound, service.Retired:
 		return codes.FailedPrecondition
 	case service.Busy:
 		return codes.ResourceExhausted
-	case service.Unavailable:
+	case service.Unavailable, service.Moved:
 		return codes.Unavailable
 	default:
 		return codes.Internal

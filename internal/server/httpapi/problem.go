@@ -38,7 +38,9 @@ func classify(err error) (status int, kind service.Kind) {
 		return http.StatusNotFound, kind
 	case service.Exhausted, service.Rewound:
 		return http.StatusConflict, kind
-	case service.Busy, service.Unavailable:
+	case service.Retired:
+		return http.StatusGone, kind
+	case service.Busy, service.Unavailable, service.Moved:
 		return http.StatusServiceUnavailable, kind
 	}
 	return http.StatusInternalServerError, kind

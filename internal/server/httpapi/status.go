@@ -21,11 +21,12 @@ const (
 
 // An overview is this server's usage beside the stored spaces, both sorted by name.
 type overview struct {
-	Time       string        `json:"time"`
-	Usage      []usage       `json:"usage"`
-	Spaces     []listedSpace `json:"spaces"`
-	StoreError string        `json:"storeError,omitzero"` // why Spaces is empty
-	After      string        `json:"after,omitzero"`      // where the next page starts, if there is one
+	Time       string            `json:"time"`
+	Era        *spaces.EraStatus `json:"era,omitzero"`
+	Usage      []usage           `json:"usage"`
+	Spaces     []listedSpace     `json:"spaces"`
+	StoreError string            `json:"storeError,omitzero"` // why Spaces is empty
+	After      string            `json:"after,omitzero"`      // where the next page starts, if there is one
 }
 
 // A usage is a [service.Usage] in JSON.
@@ -72,7 +73,7 @@ func (c call) status() error {
 	defer cancel()
 	stored, err := c.svc.List(ctx, c.access)
 	now, after := time.Now(), c.params.Get("after")
-	o := overview{Time: spaces.FormatTime(now), Usage: []usage{}, Spaces: []listedSpace{}}
+	o := overview{Time: spaces.FormatTime(now), Era: spaces.EraStatusOf(c.svc.Era()), Usage: []usage{}, Spaces: []listedSpace{}}
 	if err != nil {
 		o.StoreError = err.Error()
 	}

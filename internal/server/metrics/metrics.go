@@ -4,6 +4,7 @@ package metrics
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -34,6 +35,13 @@ func collectServer(out chan<- prometheus.Metric, svc *service.Service, version s
 	gauge("firn_connections", "Open connections, over all protocols.", float64(svc.Connections()), nil)
 	gauge("firn_max_connections", "The limit of open connections.", float64(svc.Config().MaxConnections), nil)
 	gauge("firn_max_spaces", "The limit of open spaces.", float64(svc.Config().MaxSpaces), nil)
+	if era := svc.Era(); era.State != "" {
+		gauge("firn_era", "The store's era, which rises whenever it may have lost writes.", float64(era.Number), nil)
+		for _, state := range []firn.EraState{firn.EraOpen, firn.EraWaiting, firn.EraInDoubt, firn.EraMoved, firn.EraFilling} {
+			label := prometheus.Labels{"state": strings.ReplaceAll(string(state), " ", "_")}
+			gauge("firn_era_state", "1 for the state that the era is in.", oneIf(state == era.State), label)
+		}
+	}
 	refusals := prometheus.NewDesc("firn_refusals_total", "Requests and connections that failed or were refused.", []string{"reason"}, nil)
 	for kind, count := range svc.Refusals() {
 		out <- prometheus.MustNewConstMetric(refusals, prometheus.CounterValue, float64(count), kind.String())
@@ -73,7 +81,7 @@ func spaceMetrics() []spaceMetric {
 		{desc("firn_open_spaces", "1 for a space, and for a family how many members are open."),
 			gauge, always, func(u usage) float64 { return float64(u.Open) }},
 		{desc("firn_reserve_failing", "1 if the latest attempt to reserve failed."),
-			gauge, open, failing},
+			gauge, open, func(u usage) float64 { return oneIf(u.Err != nil) }},
 		{desc("firn_hold_left_seconds", "How long IDs can be issued without the store; for a counter, at its current rate."),
 			gauge, holding, func(u usage) float64 { return u.HoldLeft.Seconds() }},
 		{desc("firn_lead_seconds", "How far the time in the newest ID is ahead of the clock."),
@@ -91,8 +99,8 @@ func spaceMetrics() []spaceMetric {
 	}
 }
 
-func failing(u usage) float64 {
-	if u.Err != nil {
+func oneIf(holds bool) float64 {
+	if holds {
 		return 1
 	}
 	return 0

@@ -82,6 +82,9 @@ func TestValues(t *testing.T) {
 		r.want(map[string][]float64{
 			`firn_build_info{version="v1.2.3"}`:         {1},
 			`firn_connections`:                          {1},
+			`firn_era`:                                  {0},
+			`firn_era_state{state="open"}`:              {1},
+			`firn_era_state{state="in_doubt"}`:          {0},
 			`firn_refusals_total{reason="not_found"}`:   {1},
 			`firn_refusals_total{reason="busy"}`:        {0},
 			`firn_issued_total{space="snowflake"}`:      {7},

@@ -92,7 +92,7 @@ func (r *replies) refuse(err error) {
 		code = "NOAUTH"
 	case service.Forbidden:
 		code = "NOPERM"
-	case service.Busy, service.Unavailable:
+	case service.Busy, service.Unavailable, service.Moved:
 		code = "TRYAGAIN"
 	}
 	r.fail(code, err.Error())

@@ -37,7 +37,7 @@ func (s *Service) closeIdleSpaces() {
 
 func (s *Service) warnUnclosed(err error) {
 	if err != nil {
-		s.config.Logger.Warn("closing a member of a family failed", "error", err)
+		s.config.Logger.Warn("closing a space failed", "error", err)
 	}
 }
 
@@ -76,11 +76,11 @@ func (s *Service) closeSpace(space *OpenSpace) error {
 	if !withdrawn {
 		return nil
 	}
-	return s.retire(space)
+	return s.finishClosing(space)
 }
 
 // withdraw frees a space's place, and reports whether it was open. If so, the
-// caller, who holds the lock, must go on to retire it.
+// caller, who holds the lock, must go on to finishClosing.
 func (s *Service) withdraw(space *OpenSpace) bool {
 	if !s.open.CompareAndDelete(space.Definition.Name, space) {
 		return false
@@ -91,14 +91,14 @@ func (s *Service) withdraw(space *OpenSpace) bool {
 	return true
 }
 
-// retire closes a withdrawn space, and keeps its counts. Connections can draw
+// finishClosing closes a withdrawn space, and keeps its counts. Connections can draw
 // from it until then, so they are final only afterwards.
-func (s *Service) retire(space *OpenSpace) error {
+func (s *Service) finishClosing(space *OpenSpace) error {
 	defer close(space.closed)
 	err := space.source.Close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.closing, space.Definition.Name)
-	s.retired[space.label] = s.retired[space.label].plusCounts(space.source.Status())
+	s.closedCounts[space.label] = s.closedCounts[space.label].plusCounts(space.source.Status())
 	return err
 }

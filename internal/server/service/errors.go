@@ -19,7 +19,9 @@ const (
 	Forbidden                   // the token does not cover this
 	NotFound                    // no such space
 	Exhausted                   // the space has run out
-	Rewound                     // the counter needs raising
+	Rewound                     // the counter needs raising, or the store recovering
+	Retired                     // the space was retired
+	Moved                       // the store was moved; try a server that has the new one
 	Busy                        // a limit is reached; try again later
 	Unavailable                 // the store or a slot cannot be had; try again, or another server
 	kindCount
@@ -27,7 +29,7 @@ const (
 
 // String returns the kind's name in snake case.
 func (k Kind) String() string {
-	return [kindCount]string{"failed", "invalid", "unauthenticated", "forbidden", "not_found", "exhausted", "rewound", "busy", "unavailable"}[k]
+	return [kindCount]string{"failed", "invalid", "unauthenticated", "forbidden", "not_found", "exhausted", "rewound", "retired", "moved", "busy", "unavailable"}[k]
 }
 
 type refusal struct {
@@ -43,6 +45,10 @@ func KindOf(err error) Kind {
 		return r.kind
 	}
 	switch {
+	case errors.Is(err, firn.ErrRetired):
+		return Retired
+	case errors.Is(err, firn.ErrMoved):
+		return Moved
 	case errors.Is(err, firn.ErrNotFound):
 		return NotFound
 	case errors.Is(err, firn.ErrExhausted):

@@ -136,7 +136,7 @@ func (s *Service) takePlace(name string) error {
 		return err
 	}
 	if other != nil && s.withdraw(other) {
-		s.work.Go(func() { s.warnUnclosed(s.retire(other)) })
+		s.work.Go(func() { s.warnUnclosed(s.finishClosing(other)) })
 	}
 	s.count++
 	return nil

@@ -10,10 +10,17 @@ import (
 )
 
 // Ready returns an error only if this server cannot issue IDs: it is stopping,
-// or it has nothing reserved and cannot reserve. The error names no space.
+// its store was moved, or it has nothing reserved and cannot reserve. The error
+// names no space and no store.
 func (s *Service) Ready(ctx context.Context) error {
 	if s.draining.Load() {
 		return errors.New("the server is stopping")
+	}
+	switch s.Era().State {
+	case firn.EraMoved:
+		return errors.New("the store was moved: restart the server on the new one")
+	case firn.EraFilling:
+		return errors.New(`a move to this store is unfinished: let "firn move" end, or run it again`)
 	}
 	errStore := errors.New("the store is unavailable, and nothing reserved is left")
 	failing := false

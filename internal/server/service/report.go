@@ -54,7 +54,7 @@ func (u Usage) plus(sp *OpenSpace) Usage {
 // use, sorted by name. It does not use the store.
 func (s *Service) Usage(access *Access) []Usage {
 	s.mu.Lock() // so that no space is counted both as open and as closed
-	byLabel := maps.Clone(s.retired)
+	byLabel := maps.Clone(s.closedCounts)
 	for _, space := range s.spaces() {
 		byLabel[space.label] = byLabel[space.label].plus(space)
 	}
@@ -67,7 +67,7 @@ func (s *Service) Usage(access *Access) []Usage {
 		if u.Space = label; spacename.IsFamily(label) {
 			u.Kind = firn.KindFamily
 		}
-		if access.Allows(label) {
+		if u.Kind != "" && access.Allows(label) { // a retired space has none
 			all = append(all, u)
 		}
 	}

@@ -47,6 +47,7 @@ type Config struct {
 type Service struct {
 	config Config
 	store  firn.Store
+	era    *firn.EraWatcher // keeps the beat going while no space is open
 	anyone Access
 
 	open        sync.Map // from a name to its *OpenSpace, once that is open
@@ -64,11 +65,11 @@ type Service struct {
 	stop context.CancelFunc
 	work sync.WaitGroup
 
-	mu      sync.Mutex
-	count   int                            // of spaces that are open, or were found and are being opened
-	members map[string]map[*OpenSpace]bool // by family: those that are open
-	closing map[string]*OpenSpace          // by name: no longer in open, and not yet in retired
-	retired map[string]Usage               // by label: the counts of spaces that were closed
+	mu           sync.Mutex
+	count        int                            // of spaces that are open, or were found and are being opened
+	members      map[string]map[*OpenSpace]bool // by family: those that are open
+	closing      map[string]*OpenSpace          // by name: no longer in open, and not yet in closedCounts
+	closedCounts map[string]Usage               // by label: the counts of spaces that were closed
 }
 
 // New returns a service over store. It opens each space at its first use.
@@ -79,15 +80,20 @@ func New(store firn.Store, config Config) *Service {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{
 		config: config, store: store, directory: newDirectory(store), memory: semaphore.NewWeighted(batchMemory),
-		members: map[string]map[*OpenSpace]bool{}, closing: map[string]*OpenSpace{}, retired: map[string]Usage{},
+		members: map[string]map[*OpenSpace]bool{}, closing: map[string]*OpenSpace{}, closedCounts: map[string]Usage{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.era = firn.WatchEra(store, config.Logger)
 	s.work.Go(s.closeIdleSpaces)
+	s.work.Go(s.closeRetiredSpaces)
 	return s
 }
 
 // Config returns the service's settings, with defaults filled in.
 func (s *Service) Config() Config { return s.config }
+
+// Era returns the store's era, as of a few seconds ago. It does not use the store.
+func (s *Service) Era() firn.Era { return s.era.Era() }
 
 // Connect counts a new connection, or refuses it at the limit. After a nil
 // error, call Disconnect once.
@@ -108,6 +114,7 @@ func (s *Service) Drain() { s.draining.Store(true) }
 // Close closes every space, which gives slots and unused numbers back. It does
 // not close the store.
 func (s *Service) Close() error {
+	defer s.era.Close()
 	s.Drain()
 	s.mu.Lock()
 	s.stop() // under the lock, so that no opening starts after it

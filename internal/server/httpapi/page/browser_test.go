@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/server/httpapi"
 	"github.com/firnid/firn/internal/server/service"
@@ -73,9 +74,11 @@ func newVisit(browser context.Context, t *testing.T) *visit {
 }
 
 // serve starts the server, at its earlier address if it had one.
-func (v *visit) serve(tokens *service.Tokens) {
-	svc := service.New(v.store, service.Config{Tokens: tokens, Logger: slog.New(slog.DiscardHandler)})
-	server := httpapi.New(svc, httpapi.Options{})
+func (v *visit) serve(tokens *service.Tokens) { v.serveFrom(v.store, tokens) }
+
+func (v *visit) serveFrom(store firn.Store, tokens *service.Tokens) {
+	svc := service.New(store, service.Config{Tokens: tokens, Logger: slog.New(slog.DiscardHandler)})
+	server := httpapi.New(svc, httpapi.Options{LeafSpace: "snowflake"})
 	l, err := net.Listen("tcp", v.addr)
 	testkit.Check(v, err)
 	v.svc, v.server, v.addr = svc, server, l.Addr().String()

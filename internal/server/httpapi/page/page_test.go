@@ -35,6 +35,7 @@ func TestInChromium(t *testing.T) {
 		"outages":       outages,
 		"another site":  anotherSite,
 		"ending spaces": endingSpaces,
+		"eras":          eras,
 		"unreadable":    unreadableSpace,
 	} {
 		t.Run(name, func(t *testing.T) {

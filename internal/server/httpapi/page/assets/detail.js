@@ -24,6 +24,7 @@ function counter(status) {
       ["Start", exact(status.start)],
       ["Increment", exact(status.increment)],
       ["Max", exact(status.max)],
+      ["Slack", status.slack && exact(status.slack)],
       ["Next to reserve", own && status.next && exact(status.next)],
       ["Reserved so far", own && exact(status.taken)],
       ["Left", own && exact(status.left)],

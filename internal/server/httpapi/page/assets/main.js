@@ -9,6 +9,7 @@ import { row } from "./rows.js";
 
 const interval = 2000;
 const pageSize = 15;
+const eraLabels = { waiting: "Waiting after a failover", "in doubt": "Store in doubt", moved: "Store moved", filling: "Move unfinished" };
 
 const main = document.querySelector("main");
 let starts = []; // for each page after the first, the name that it follows
@@ -79,8 +80,9 @@ function join({ spaces, usage }) {
 
 // showSpaces fills the table, and returns the selected space.
 function showSpaces(overview, prefix) {
-  const { storeError, time } = overview;
+  const { era, storeError, time } = overview;
   if (storeError) setState("degraded", "Store down", `${sentence(storeError)} IDs are issued while each space's reserve lasts.`);
+  else if (era?.remedy) setState("degraded", eraLabels[era.state], sentence(era.remedy));
   else setState("live", "Live");
   main.hidden = false;
   answeredAt = new Date();

@@ -6,7 +6,7 @@ import { roughly, secondsUntil, span, year } from "./words.js";
 
 export function row(space, selected, now) {
   const { name, stored, usage } = space;
-  const fault = stored?.error ? "cannot be used" : stored?.rewound ? "needs raising" : usage?.error && "cannot reserve";
+  const fault = stored?.error ? "cannot be used" : stored?.rewound ? "refuses: store went back" : usage?.error && "cannot reserve";
   return el(
     "tr",
     { "data-space": name, class: selected ? "selected" : "" },

@@ -1,0 +1,35 @@
+package service
+
+import (
+	"testing"
+	"time"
+
+	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
+)
+
+func TestAnIdleSpaceThatIsRetiredCloses(t *testing.T) {
+	for retired, name := range map[string]string{"plain": "plain", "day:*": "day:1", "js53": "js53"} {
+		withRig(t, Config{}, func(r *rig) {
+			r.counter("plain")
+			r.counter("day:*")
+			kept := r.space(name)
+			before := testkit.Must(kept.Next(r.Context()))
+			time.Sleep(2 * time.Minute)
+
+			testkit.Check(r, firn.Retire(r.Context(), r.faults.Inner, retired))
+			time.Sleep(30*time.Second + 2*retiredEvery)
+			if open := r.spaces(); len(open) > 0 {
+				r.Errorf("%s is still open", name)
+			}
+			_, err := kept.Next(r.Context())
+			r.wantKind(err, Retired)
+
+			testkit.Check(r, firn.Unretire(r.Context(), r.faults.Inner, retired))
+			time.Sleep(time.Second)
+			if after, err := kept.Next(r.Context()); after <= before || err != nil {
+				r.Errorf("%s gave %d, and after its return %d, %v", name, before, after, err)
+			}
+		})
+	}
+}
