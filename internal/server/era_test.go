@@ -92,7 +92,10 @@ func TestAMoveUnderARunningServer(t *testing.T) {
 		defer c.close()
 		testkit.Check(t, draw(c, name))
 		load.Go(func() {
-			for i := 0; i < 2000 && draw(c, name) == nil; i++ {
+			for range 2000 {
+				if draw(c, name) != nil {
+					return
+				}
 			}
 		})
 	}

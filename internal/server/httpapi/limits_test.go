@@ -121,7 +121,10 @@ func TestShutdown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, setup{})
 			gate := make(chan struct{})
-			r.store.Before(testkit.Get, func(testkit.Call) error {
+			r.store.Before(testkit.Get, func(call testkit.Call) error {
+				if call.Key != "space/orders" {
+					return nil // the era's watcher
+				}
 				r.store.Before(testkit.None, nil)
 				gate <- struct{}{}
 				<-gate

@@ -11,11 +11,12 @@ import (
 	"github.com/firnid/firn"
 )
 
-// closeIdleSpaces closes families' members that have issued nothing for the idle
-// time-out, until the service is closed. Other spaces stay open: an operator
-// made each, and what they hold is what rides out an outage.
-func (s *Service) closeIdleSpaces() {
-	ticker := time.NewTicker(max(s.config.IdleTimeout/4, time.Millisecond))
+// retiredEvery is how often the service looks for open spaces that were retired.
+const retiredEvery = 5 * time.Second
+
+// closeEvery closes the open spaces that are due, at each interval, until the service is closed.
+func (s *Service) closeEvery(interval time.Duration, due func(*OpenSpace) bool) {
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
@@ -23,17 +24,22 @@ func (s *Service) closeIdleSpaces() {
 			return
 		case <-ticker.C:
 		}
-		var idle []*OpenSpace
-		for _, space := range s.spaces() {
-			if status := space.source.Status(); status.Issued != space.issued {
-				space.issued, space.usedAt = status.Issued, time.Now()
-			} else if space.isMember() && time.Since(space.usedAt) >= s.config.IdleTimeout {
-				idle = append(idle, space)
-			}
-		}
-		s.warnUnclosed(s.closeSpaces(idle))
+		s.warnUnclosed(s.closeSpaces(slices.DeleteFunc(s.spaces(), func(space *OpenSpace) bool { return !due(space) })))
 	}
 }
+
+// isIdle notes a space's use, and reports whether it is a family's member that
+// has issued nothing for the idle time-out. Other spaces stay open: an operator
+// made each, and what they hold is what rides out an outage.
+func (s *Service) isIdle(space *OpenSpace) bool {
+	if issued := space.source.Status().Issued; issued != space.issued {
+		space.issued, space.usedAt = issued, time.Now()
+		return false
+	}
+	return space.isMember() && time.Since(space.usedAt) >= s.config.IdleTimeout
+}
+
+func isRetired(space *OpenSpace) bool { return errors.Is(space.source.Status().Err, firn.ErrRetired) }
 
 func (s *Service) warnUnclosed(err error) {
 	if err != nil {

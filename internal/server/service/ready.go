@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/spaces"
 )
 
 // Ready returns an error only if this server cannot issue IDs: it is stopping,
@@ -16,11 +15,8 @@ func (s *Service) Ready(ctx context.Context) error {
 	if s.draining.Load() {
 		return errors.New("the server is stopping")
 	}
-	switch s.Era().State {
-	case firn.EraMoved:
-		return errors.New("the store was moved: restart the server on the new one")
-	case firn.EraFilling:
-		return errors.New(`a move to this store is unfinished: let "firn move" end, or run it again`)
+	if err := unreadyIn(s.Era()); err != nil {
+		return err
 	}
 	errStore := errors.New("the store is unavailable, and nothing reserved is left")
 	failing := false
@@ -34,14 +30,24 @@ func (s *Service) Ready(ctx context.Context) error {
 	if failing {
 		return errStore
 	}
-	_, err := s.probe.recent(ctx, "", func(ctx context.Context) (struct{}, error) {
+	era, err := s.probe.recent(ctx, "", func(ctx context.Context) (firn.Era, error) {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 		defer cancel()
-		_, err := spaces.Lookup(ctx, s.store, spaces.Default)
-		return struct{}{}, err
+		return firn.InspectEra(ctx, s.store)
 	})
 	if errors.Is(err, firn.ErrUnavailable) {
 		return errStore
 	}
-	return nil
+	return unreadyIn(era) // just after the start, the watcher has not read it yet
+}
+
+func unreadyIn(era firn.Era) error {
+	switch era.State {
+	case firn.EraMoved:
+		return errors.New("the store was moved: restart the server on the new one")
+	case firn.EraFilling:
+		return errors.New(`a move to this store is unfinished: let "firn move" end, or run it again`)
+	default:
+		return nil
+	}
 }

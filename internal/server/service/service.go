@@ -56,7 +56,7 @@ type Service struct {
 	batches     batchPools
 	connections atomic.Int64
 	refusals    [kindCount]atomic.Uint64
-	probe       shared[struct{}]
+	probe       shared[firn.Era]
 	inspections shared[spaces.Status]
 	openings    shared[*OpenSpace]
 	draining    atomic.Bool
@@ -84,8 +84,8 @@ func New(store firn.Store, config Config) *Service {
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.era = firn.WatchEra(store, config.Logger)
-	s.work.Go(s.closeIdleSpaces)
-	s.work.Go(s.closeRetiredSpaces)
+	s.work.Go(func() { s.closeEvery(max(config.IdleTimeout/4, time.Millisecond), s.isIdle) })
+	s.work.Go(func() { s.closeEvery(retiredEvery, isRetired) })
 	return s
 }
 

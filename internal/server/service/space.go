@@ -21,7 +21,7 @@ type OpenSpace struct {
 	label   string        // what it is counted under: a member's family, so that each day or tenant adds no metric
 	closed  chan struct{} // once it has given back what it held
 
-	// These belong to closeIdleSpaces.
+	// These belong to isIdle.
 	issued uint64
 	usedAt time.Time
 }

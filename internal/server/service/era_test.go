@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/testkit"
 )
 
@@ -32,4 +33,16 @@ func TestAnIdleSpaceThatIsRetiredCloses(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAServerOnAMovedStoreIsNeverReady(t *testing.T) {
+	withRig(t, Config{}, func(r *rig) {
+		r.counter("plain")
+		testkit.Must(firn.Move(r.Context(), r.faults.Inner, firntest.NewStore(), "new.db"))
+		started := New(testkit.Wrap(r.faults.Inner), r.config)
+		defer started.Close()
+		if err := started.Ready(r.Context()); err == nil {
+			r.Error("it is ready")
+		}
+	})
 }
