@@ -1,6 +1,7 @@
 package sqlitestore
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -12,8 +13,20 @@ import (
 	"github.com/firnid/firn/internal/await"
 )
 
-// closePatience is how long Close waits to mark the file as closed.
-const closePatience = time.Second
+const (
+	// closePatience is how long Close waits to mark the file as closed.
+	closePatience = time.Second
+
+	// recentFor is how long the check after one write also serves before the next.
+	// It is less than a restore takes.
+	recentFor = 500 * time.Microsecond
+)
+
+// A sighting is a name that the history had, in a file that has a ledger.
+type sighting struct {
+	name string
+	at   time.Time
+}
 
 // A history names the line of writes in a file, and gives it a new name when the
 // file shows that it has lost some:
@@ -27,6 +40,7 @@ type history struct {
 	path   string
 	wrote  atomic.Bool   // this store has made a write
 	checks atomic.Uint64 // how many have begun
+	recent atomic.Pointer[sighting]
 
 	turn      chan struct{} // holds a token while the fields below are in use
 	ledger    *ledger       // nil once closed
@@ -69,20 +83,27 @@ func (h *history) audit(ctx context.Context) (name string, err error) {
 	return name, err
 }
 
-// settle returns the history's name, once the ledger exists and the witness has
-// every write so far. It comes before and after each write.
-func (h *history) settle(ctx context.Context) (name string, err error) {
+// beforeWrite returns the history's name, once the ledger and the witness exist.
+func (h *history) beforeWrite(ctx context.Context) (name string, err error) {
+	if last := h.recent.Load(); last != nil && time.Since(last.at) < recentFor {
+		return last.name, nil
+	}
+	err = h.do(ctx, func(ctx context.Context) error {
+		err := h.check(ctx, false)
+		if err == nil && !h.latest.exists {
+			err = cmp.Or(h.ledger.install(ctx), h.check(ctx, false))
+		}
+		name = h.latest.name
+		return err
+	})
+	return name, err
+}
+
+// afterWrite returns the history's name, once the witness has every write so far.
+func (h *history) afterWrite(ctx context.Context) (name string, err error) {
+	h.wrote.Store(true)
 	begun := h.checks.Load()
 	err = h.do(ctx, func(ctx context.Context) error {
-		if !h.latest.exists {
-			if err := h.check(ctx, false); err != nil {
-				return err
-			}
-			if err := h.ledger.install(ctx); err != nil {
-				return err
-			}
-			begun = h.latestIs
-		}
 		// A check that began after this call did will do, so writes that share a commit share one.
 		if h.latestIs <= begun {
 			if err := h.check(ctx, false); err != nil {
@@ -125,6 +146,9 @@ func (h *history) check(ctx context.Context, audit bool) error {
 		}
 	}
 	h.latest, h.latestIs, h.bare = e, number, false
+	if e.exists {
+		h.recent.Store(&sighting{e.name, time.Now()})
+	}
 	return nil
 }
 

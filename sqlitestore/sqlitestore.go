@@ -102,7 +102,7 @@ func openDB(path string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sql.OpenDB(connector), nil
+	return sql.OpenDB(preparer{connector}), nil
 }
 
 // checkWritable must come before the first read. SQLite silently opens a
@@ -115,7 +115,7 @@ func checkWritable(ctx context.Context, db *sql.DB) error {
 	}
 	defer conn.Close()
 	return conn.Raw(func(raw any) error {
-		readOnly, err := raw.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")
+		readOnly, err := raw.(driverConn).IsReadOnly("main")
 		if readOnly {
 			return errReadOnly
 		}
@@ -147,7 +147,7 @@ func (s *Store) CompareAndSwap(ctx context.Context, key string, old, value []byt
 // swap checks the history before and after the write, as no lock keeps a copy from
 // overwriting the file. A write during which it changed is not acknowledged.
 func (s *Store) swap(ctx context.Context, key string, old, value []byte) error {
-	before, err := s.history.settle(ctx)
+	before, err := s.history.beforeWrite(ctx)
 	if err != nil {
 		return cmp.Or(s.checkInPlace(), fmt.Errorf("write %q: %w", key, err))
 	}
@@ -160,8 +160,7 @@ func (s *Store) swap(ctx context.Context, key string, old, value []byte) error {
 	if err := s.checkInPlace(); err != nil {
 		return err
 	}
-	s.history.wrote.Store(true)
-	after, err := s.history.settle(ctx)
+	after, err := s.history.afterWrite(ctx)
 	if err == nil && after != before {
 		err = errRestored
 	}
