@@ -96,6 +96,43 @@ func TestRestoreChangesHistory(t *testing.T) {
 	})
 }
 
+func TestCounterRefusesAfterRestore(t *testing.T) {
+	for _, format := range []int{1, 2} {
+		path, backup := tempPath(t), tempPath(t)
+		use := func(do func(firn.Store) error) error {
+			store := open(t, path)
+			defer store.Close()
+			return do(store)
+		}
+		var last firn.ID
+		next := func(store firn.Store) error {
+			counter, err := firn.OpenCounter(t.Context(), store, "tickets", firn.CounterOptions{})
+			if err != nil {
+				return err
+			}
+			defer counter.Close()
+			id, err := counter.Next(t.Context())
+			if err == nil && id <= last {
+				t.Errorf("format %d: took %d after %d", format, id, last)
+			}
+			last = max(last, id)
+			return err
+		}
+		shell(t, "cp", "testdata/format1.db", path)
+		if format == 2 {
+			testkit.Check(t, use(next))
+		}
+		shell(t, "cp", path, backup)
+		testkit.Check(t, errors.Join(use(next), use(next)))
+		shell(t, "cp", backup, path)
+		if err := use(next); !errors.Is(err, firn.ErrRewound) {
+			t.Errorf("format %d: after the restore, got %v", format, err)
+		}
+		testkit.Check(t, use(func(store firn.Store) error { return firn.Recover(t.Context(), store, 1000) }))
+		testkit.Check(t, use(next))
+	}
+}
+
 // The log has the newest count of writes, but not the page of every record.
 func TestRestoreUnderCrashedLog(t *testing.T) {
 	path, backup := tempPath(t), tempPath(t)

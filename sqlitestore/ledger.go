@@ -4,12 +4,18 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"encoding/json"
 	"strings"
+
+	"github.com/firnid/firn/internal/core/record"
 )
 
 // firstName names the history of every file until it is found to have gone back.
 // As it is fixed, a file of format 1 has it without being written to.
 const firstName = "original"
+
+// eraFormat is the first format that has an era's record. Every later release reads it.
+const eraFormat = 2
 
 // ledgerSchema adds the ledger to a store. Triggers do the counting, so it is part
 // of each write's own commit, whichever program writes.
@@ -84,12 +90,22 @@ func (l *ledger) read(ctx context.Context, audit bool) (entry, error) {
 
 // install adds the ledger, unless another process has done so.
 func (l *ledger) install(ctx context.Context) error {
+	return l.transact(ctx, func() error {
+		err := l.exec(ctx, "ALTER TABLE firn_records ADD COLUMN swaps INTEGER NOT NULL DEFAULT 1")
+		if err != nil && !strings.Contains(err.Error(), "duplicate column") {
+			return err
+		}
+		return l.exec(ctx, ledgerSchema)
+	})
+}
+
+func (l *ledger) transact(ctx context.Context, statements func() error) error {
 	if err := l.exec(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
-	err := l.exec(ctx, "ALTER TABLE firn_records ADD COLUMN swaps INTEGER NOT NULL DEFAULT 1")
-	if err == nil || strings.Contains(err.Error(), "duplicate column") {
-		err = l.exec(ctx, ledgerSchema+"; COMMIT")
+	err := statements()
+	if err == nil {
+		err = l.exec(ctx, "COMMIT")
 	}
 	if err != nil {
 		_ = l.exec(ctx, "ROLLBACK") // Some errors have done so already.
@@ -100,9 +116,21 @@ func (l *ledger) install(ctx context.Context) error {
 // rename gives the history a new name, unless it no longer has the old one. It
 // leaves the ledger sound, and ahead of the witness.
 func (l *ledger) rename(ctx context.Context, old string, witness int64) error {
+	// firn notices a new name by comparing it with the one in the era's record. A
+	// backup of format 1 has no such record, so it gets one with the old name.
+	era, err := json.Marshal(record.Record{Version: eraFormat, Nonce: record.RandomToken(),
+		Era: &record.Era{Origin: record.RandomToken(), Token: record.RandomToken(), Data: old}})
+	if err != nil {
+		return err
+	}
 	const writes = "max(writes, ?1) + 1"
-	return l.exec(ctx, "UPDATE firn_ledger SET writes = "+writes+", closed = "+writes+", base = "+writes+" - ("+sumSwaps+"), name = ?2 WHERE name = ?3",
-		witness, rand.Text(), old)
+	return l.transact(ctx, func() error {
+		if err := l.exec(ctx, "INSERT INTO firn_records (name, value) VALUES (?, ?) ON CONFLICT (name) DO NOTHING", record.EraKey, era); err != nil {
+			return err
+		}
+		return l.exec(ctx, "UPDATE firn_ledger SET writes = "+writes+", closed = "+writes+", base = "+writes+" - ("+sumSwaps+"), name = ?2 WHERE name = ?3",
+			witness, rand.Text(), old)
+	})
 }
 
 // fold copies the log into the file, and reports whether readers let it finish.

@@ -31,7 +31,7 @@ func (p preparer) Connect(ctx context.Context) (driver.Conn, error) {
 	return preparedConn{conn.(driverConn), map[string]driver.Stmt{}}, nil
 }
 
-// ExecContext keeps the statements that have arguments, of which there are three.
+// ExecContext keeps the statements that have arguments, which are a fixed few.
 func (c preparedConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	if len(args) == 0 {
 		return c.driverConn.ExecContext(ctx, query, args)
