@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,7 +20,7 @@ import (
 
 // A plan is how to drill.
 type plan struct {
-	firn     string // the command's path
+	firn     program
 	duration time.Duration
 	rate     int
 	seed     uint64
@@ -87,7 +86,7 @@ func drill(storeName string, p plan) (report, error) {
 	s := &session{plan: p, store: store, ledgers: map[string]*ledger{}}
 	for _, sp := range drilled() {
 		s.ledgers[sp.name] = &ledger{}
-		if _, err := s.run(append([]string{"create", sp.name}, strings.Fields(sp.create)...)...); err != nil {
+		if _, err := s.firn.run(store.url, "create "+sp.name+" "+sp.create); err != nil {
 			return report{}, err
 		}
 	}
@@ -120,7 +119,7 @@ func drill(storeName string, p plan) (report, error) {
 		}
 	}
 	// With the faults over, the store must serve again.
-	_, err = s.run("next", "ordered")
+	_, err = s.firn.run(store.url, "next ordered")
 	return s.report, errors.Join(failure, err)
 }
 
@@ -141,19 +140,6 @@ func (s *session) count(change func(*report)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(&s.report)
-}
-
-func (s *session) command(ctx context.Context, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, s.firn, append(args, "--store", s.store.url)...)
-}
-
-// run runs a firn command to its end.
-func (s *session) run(args ...string) (string, error) {
-	out, err := s.command(context.Background(), args...).CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("firn %s: %w: %s", strings.Join(args, " "), err, out)
-	}
-	return string(out), nil
 }
 
 // harassProcesses kills, ends and pauses processes until ctx ends.

@@ -11,7 +11,7 @@ import (
 	"github.com/firnid/firn/internal/testserver"
 )
 
-func buildFirn(t *testing.T) string {
+func buildFirn(t *testing.T) program {
 	testkit.Slow(t, "it builds firn")
 	path, err := build(t.TempDir())
 	testkit.Check(t, err)

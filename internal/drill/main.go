@@ -1,49 +1,68 @@
 //go:build unix
 
 // Command drill draws IDs from real firn processes on real stores while it kills
-// and pauses the processes, kills the store and damages the network. It fails if
-// any ID repeats.
+// and pauses the processes, kills the store and damages the network. With -events
+// it stages failovers, restores and a move instead. It fails if any ID repeats, or
+// an event breaks one of its promises.
 //
 //	go run ./internal/drill                      # every store
 //	go run ./internal/drill -time 2m postgres    # some of them, for longer
+//	go run ./internal/drill -events .            # every event
+//	go run ./internal/drill -events 'redis|move' # those whose names match
 //
-// The stores are throwaway servers on loopback, from Debian's packages.
+// The stores are throwaway servers on loopback. See package testserver.
 package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
+	"regexp"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 func main() {
-	duration := flag.Duration("time", 30*time.Second, "how long to drill each store")
-	rate := flag.Int("rate", 1_000_000, "the most IDs to read from one process in a second")
-	seed := flag.Uint64("seed", 1, "the seed of the faults' schedule")
-	flag.Parse()
-	names := flag.Args()
-	if len(names) == 0 {
-		names = storeNames()
-	}
-	if err := drillAll(names, plan{duration: *duration, rate: *rate, seed: *seed}); err != nil {
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "drill:", err)
 		os.Exit(1)
 	}
 }
 
+func run() error {
+	var p plan
+	flag.DurationVar(&p.duration, "time", 30*time.Second, "how long to drill each store")
+	flag.IntVar(&p.rate, "rate", 1_000_000, "the most IDs to read from one process in a second")
+	flag.Uint64Var(&p.seed, "seed", 1, "the seed of the faults' schedule")
+	flag.StringVar((*string)(&p.firn), "firn", "", "drill the command at this `path`, and not this checkout's")
+	pattern := flag.String("events", "", "stage the events whose names match this `regexp`")
+	parallel := flag.Int("parallel", 4, "how many events to stage at once")
+	flag.Parse()
+
+	if p.firn == "" {
+		dir, err := os.MkdirTemp("", "firn-drill")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if p.firn, err = build(dir); err != nil {
+			return err
+		}
+	}
+	switch {
+	case *pattern != "":
+		return stageAll(*pattern, p.firn, *parallel)
+	case flag.NArg() > 0:
+		return drillAll(flag.Args(), p)
+	}
+	return drillAll(storeNames(), p)
+}
+
 func drillAll(names []string, p plan) error {
-	dir, err := os.MkdirTemp("", "firn-drill")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if p.firn, err = build(dir); err != nil {
-		return err
-	}
 	fmt.Println("| store | IDs | processes | killed | paused | store killed | network faults | repeats | longest stall | of ordered counters |")
 	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
 	var failure error
@@ -59,11 +78,29 @@ func drillAll(names []string, p plan) error {
 	return failure
 }
 
-// build compiles the firn command into dir.
-func build(dir string) (string, error) {
-	path := filepath.Join(dir, "firn")
-	if out, err := exec.Command("go", "build", "-o", path, "github.com/firnid/firn/cmd/firn").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building firn, which needs its checkout as the working directory: %w\n%s", err, out)
+// stageAll prints a row for each event as it ends.
+func stageAll(pattern string, firn program, parallel int) error {
+	wanted, err := regexp.Compile(pattern)
+	if err != nil {
+		return err
 	}
-	return path, nil
+	chosen := slices.DeleteFunc(events(), func(e event) bool { return !wanted.MatchString(e.name) })
+	if len(chosen) == 0 {
+		return fmt.Errorf("no event's name matches %q: -events . stages them all", pattern)
+	}
+	fmt.Println(outcomeHeader)
+	failures := make([]error, len(chosen))
+	var group errgroup.Group
+	group.SetLimit(max(parallel, 1))
+	for i, e := range chosen {
+		group.Go(func() error {
+			o, err := e.stage(firn)
+			fmt.Println(o.row(e.name))
+			if err != nil {
+				failures[i] = fmt.Errorf("%s: %w", e.name, err)
+			}
+			return nil
+		})
+	}
+	return errors.Join(append(failures, group.Wait())...)
 }

@@ -123,9 +123,8 @@ func TestRestore(t *testing.T) {
 		u.drawAll(5000)
 		testkit.Check(u.T, restore())
 
-		s := &session{plan: plan{firn: path}, store: &store{url: server.URL()}}
 		firnDoes := func(args ...string) string {
-			out, err := s.run(args...)
+			out, err := path.run(server.URL(), strings.Join(args, " "))
 			testkit.Check(u.T, err)
 			return strings.TrimSpace(out)
 		}
@@ -139,7 +138,7 @@ func TestRestore(t *testing.T) {
 				if err := u.draw(name, n, time.Minute); !errors.Is(err, firn.ErrRewound) {
 					u.Errorf("%s after a restore: error = %v", name, err)
 				}
-				if out, err := s.run("next", name); err == nil || !strings.Contains(err.Error(), "went back") {
+				if out, err := path.run(server.URL(), "next "+name); err == nil || !strings.Contains(err.Error(), "went back") {
 					u.Errorf("a new user of %s got %q, %v", name, out, err)
 				}
 			}

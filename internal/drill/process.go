@@ -38,7 +38,7 @@ func (s *session) draw(ctx context.Context, sp space, random *rand.Rand) error {
 	for rest(ctx, random, 100*time.Millisecond) {
 		// From a short run that gives its reservation back, to one that lasts until it is killed.
 		count := int64(1) << (10 + random.IntN(20))
-		cmd := s.command(ctx, "next", sp.name, "-n", strconv.FormatInt(count, 10))
+		cmd := s.firn.command(ctx, s.store.url, "next "+sp.name+" -n "+strconv.FormatInt(count, 10))
 		out, err := cmd.StdoutPipe()
 		if err == nil {
 			err = cmd.Start()
