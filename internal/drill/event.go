@@ -29,8 +29,8 @@ func events() []event {
 	return []event{
 		{"postgres: failover after 3 minutes' use", failover{kind: postgres, use: 3 * time.Minute, lag: lag}.play},
 		{"postgres: failover, 130 s lost", failover{kind: postgres, lag: 130 * time.Second, inDoubt: true}.play},
-		{"postgres: failover, 85 s lost, all restart", failover{kind: postgres, lag: 85 * time.Second, restart: true}.play},
-		{"mysql: failover, 85 s lost", failover{kind: mySQL, lag: 85 * time.Second}.play},
+		{"postgres: failover, 90 s lost, all restart", failover{kind: postgres, lag: 90 * time.Second, restart: true}.play},
+		{"mysql: failover, 90 s lost", failover{kind: mySQL, lag: 90 * time.Second}.play},
 		{"postgres: failover", failover{kind: postgres, lag: lag}.play},
 		{"postgres: failover, all restart", failover{kind: postgres, lag: lag, restart: true}.play},
 		{"mysql: failover", failover{kind: mySQL, lag: lag}.play},

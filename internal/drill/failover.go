@@ -92,12 +92,12 @@ func (s *scene) startClusterInUse(kind testserver.Kind) (cluster, error) {
 	return c, s.use(c.url)
 }
 
-// use starts two servers and the commands on a new store.
+// use starts the fleet on a new store.
 func (s *scene) use(store string) error {
 	if err := s.open(store); err != nil {
 		return err
 	}
-	return s.start(2)
+	return s.start()
 }
 
 // losslessFailover promotes a synchronous standby, as the URL says that it is.

@@ -98,9 +98,9 @@ func (f *fleet) next(store, space string) error {
 	return f.tally.enter(&client{space: space}, asked, out, err)
 }
 
-// start starts servers and commands, and waits until all are served.
-func (f *fleet) start(servers int) error {
-	if err := f.startServers(servers); err != nil {
+// start starts two servers and the commands, and waits until all are served.
+func (f *fleet) start() error {
+	if err := f.startServers(2); err != nil {
 		return err
 	}
 	f.startCommands()

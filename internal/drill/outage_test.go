@@ -111,46 +111,52 @@ func TestOutages(t *testing.T) {
 	})
 }
 
-// TestRestore follows "After restoring a backup" in docs/runbooks.md.
-func TestRestore(t *testing.T) {
-	path := buildFirn(t)
+// TestRestoreUnderRunningProcesses follows "After restoring a backup" in
+// docs/runbooks.md. It puts back a copy of the server's files, which most stores
+// cannot show, so it is the running program that has to notice.
+func TestRestoreUnderRunningProcesses(t *testing.T) {
+	command := buildFirn(t)
 	eachStore(t, 2*time.Second, func(u *user, server *testserver.Server) {
 		u.drawAll(11)
 		restore, err := server.Backup()
 		testkit.Check(u.T, err)
 		u.drawAll(5000)
-		time.Sleep(time.Second) // a renewal that the backup lacks
+		time.Sleep(11 * time.Second) // a heartbeat that the backup lacks
 		u.drawAll(5000)
 		testkit.Check(u.T, restore())
 
-		firnDoes := func(args ...string) string {
-			out, err := path.run(server.URL(), strings.Join(args, " "))
+		firnDoes := func(words string) string {
+			out, err := command.run(server.URL(), words)
 			testkit.Check(u.T, err)
 			return strings.TrimSpace(out)
 		}
-		if server.Kind == testserver.ZooKeeper {
-			// It turns away clients that have seen more than it has.
-			if err := u.draw("tickets", 1, time.Second); err == nil {
-				u.Error("a counter went on after a restore")
-			}
-		} else {
+		running := server.Kind != testserver.ZooKeeper
+		if running {
 			for name, n := range map[string]int{"tickets": 1, "invoices": 1e6} {
 				if err := u.draw(name, n, time.Minute); !errors.Is(err, firn.ErrRewound) {
 					u.Errorf("%s after a restore: error = %v", name, err)
 				}
-				if out, err := path.run(server.URL(), "next "+name); err == nil || !strings.Contains(err.Error(), "went back") {
+				if out, err := command.run(server.URL(), "next "+name); err == nil || !strings.Contains(err.Error(), "went back") {
 					u.Errorf("a new user of %s got %q, %v", name, out, err)
 				}
 			}
-			testkit.Until(u, "the generator notices", func() bool { return u.sources["events"].Status().Rewinds > 0 })
+		} else {
+			// It turns away clients that have seen more than it has.
+			if err := u.draw("tickets", 1, time.Second); err == nil {
+				u.Error("a counter went on after a restore")
+			}
+			u.stop()
 		}
 
-		u.stop()
+		firnDoes("recover --skip 10000000")
 		for name, highest := range u.highest {
-			firnDoes("raise", name, "--above", highest.String())
-			next := firn.MustParseID(firnDoes("next", name))
-			if u.saw(name, next, next); name == "tickets" && next != highest+1 {
-				u.Errorf("raised above %d, and got %d", highest, next)
+			if next := firn.MustParseID(firnDoes("next " + name)); next <= highest {
+				u.Errorf("%s gave %d after %d", name, next, highest)
+			}
+		}
+		for name := range u.sources {
+			if running {
+				testkit.Eventually(u, func() error { return u.draw(name, 5000, time.Minute) })
 			}
 		}
 	})

@@ -49,7 +49,7 @@ func (s *scene) restore(store string, take backUp) error {
 		return err
 	}
 	s.spaces = append(s.spaces, newMember)
-	if err := s.start(2); err != nil {
+	if err := s.start(); err != nil {
 		return err
 	}
 	time.Sleep(2 * time.Second)
@@ -59,7 +59,7 @@ func (s *scene) restore(store string, take backUp) error {
 	}
 	restored := time.Now()
 	broken := s.recover()
-	if err := s.start(2); err != nil {
+	if err := s.start(); err != nil {
 		return errors.Join(broken, err)
 	}
 	return errors.Join(broken, s.resume(restored))
@@ -104,7 +104,7 @@ func move(s *scene) error {
 		broken = append(broken, unless(refusal(err), "%s in the old store did not say that it has moved: error = %v", space, err))
 	}
 	s.store, s.clients = server.URL(), nil // nobody waits for the old clients
-	if err := s.start(2); err != nil {
+	if err := s.start(); err != nil {
 		return errors.Join(append(broken, err)...)
 	}
 	return errors.Join(append(broken, s.resume(began))...)

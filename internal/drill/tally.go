@@ -76,6 +76,7 @@ func (t *tally) enter(c *client, asked time.Time, out string, err error) error {
 		c.asked, c.answered = asked, now
 	case refusal(err):
 		t.sum.refusals++
+		c.answered = time.Time{} // waiting for an operator is no stall
 	case !errors.Is(err, errCutShort):
 		t.sum.failures++
 	}
