@@ -149,7 +149,8 @@ func specOf(c record.Counter) CounterSpec {
 
 // CreateCounter creates a counter. It is no error if the same one exists.
 // Counters are never created by opening them, so that a typo or a lost store
-// cannot start a count again.
+// cannot start a count again. For an hour after a failover or [Recover], a new
+// counter skips as the others did, since it may be one that the store has lost.
 //
 // A name that ends in ":*" declares a family: with "order:*", each name such as
 // "order:20270102" is a counter of its own, with this spec, from its first use.
@@ -171,8 +172,7 @@ func CreateCounter(ctx context.Context, store Store, name string, spec CounterSp
 		return nil
 	}
 	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
-		e, fresh := record.Entry{Store: v, Key: record.SpaceKey(name)}, record.NewCounter(def)
-		fresh.Stamp = v.NewStamp()
-		return e.EnsureSpace(ctx, fresh, matches)
+		e := record.Entry{Store: v, Key: record.SpaceKey(name)}
+		return e.EnsureSpace(ctx, v.NewCounter(name, def), matches)
 	}))
 }

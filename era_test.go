@@ -2,6 +2,7 @@ package firn_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -175,5 +176,29 @@ func TestRetire(t *testing.T) {
 		}
 		time.Sleep(2 * time.Second)
 		wantRising(w, []firn.ID{last, testkit.Must(member.Next(ctx)), testkit.Must(gen.Next(ctx))})
+	})
+}
+
+// A program that creates its counter at each start does so again after a restore.
+func TestACounterThatARestoreLostIsCreatedAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		ctx, spec := w.Context(), firn.CounterSpec{Max: 9999, Shuffled: true}
+		store := &withHistory{w.process(), func() {}}
+		testkit.Check(w, firn.CreateCounter(ctx, store, "older", spec))
+		restore := w.backup()
+		start := func() []firn.ID {
+			testkit.Check(w, firn.CreateCounter(ctx, store, "c", spec))
+			c, ids := testkit.Must(firn.OpenCounter(ctx, store, "c", firn.CounterOptions{})), make([]firn.ID, 3000)
+			testkit.Check(w, errors.Join(c.Fill(ctx, ids), c.Close()))
+			return ids
+		}
+		before := start()
+		restore()
+		testkit.Check(w, firn.Recover(ctx, store, 3000))
+		time.Sleep(59 * time.Minute)
+		wantDistinct(w, before, start())
+		time.Sleep(time.Minute)
+		w.create("new", spec)
+		wantEqual(w, "skipped an hour later", w.inspect("new").Taken, 0)
 	})
 }

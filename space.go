@@ -106,12 +106,13 @@ func describeCounter(name string, found record.Found) Space {
 	return s
 }
 
-// healed returns a counter as its next write in an era would find it.
+// healed returns a counter as its next write in an era would find it, and a
+// family as its next member would start.
 func (s Space) healed(v *era.View, found record.Found) Space {
-	if s.Kind() != KindCounter {
+	if !s.IsCounter() {
 		return s
 	}
-	if found.Exists() {
+	if found.Exists() && !s.Family {
 		found.Record = v.Heal(found.Record)
 	} else {
 		found.Record = v.Member(found.Record)
@@ -139,7 +140,7 @@ func Lookup(ctx context.Context, store Store, name string) (Space, error) {
 		return Space{}, errs.InSpace(name, err)
 	}
 	space, err := describe(name, found)
-	if err != nil || space.Kind() != KindCounter {
+	if err != nil || !space.IsCounter() {
 		return space, errs.InSpace(name, err)
 	}
 	v, err := peekEra(ctx, store)

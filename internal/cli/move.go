@@ -2,17 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/await"
-	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/storeurl"
 )
 
@@ -71,13 +67,7 @@ func (a *app) move(ctx context.Context, out io.Writer, target string) error {
 		return fmt.Errorf("--to: %w", err)
 	}
 	defer a.close(to)
-	move := func() (int, error) {
-		return firn.Move(ctx, limitCalls(from, a.timeout), limitCalls(to, a.timeout), name)
-	}
-	records, err := move()
-	for errors.Is(err, errs.ErrNewEra) && await.Sleep(opening, time.Second) == nil {
-		records, err = move() // a store has just failed over, and opens by itself
-	}
+	records, err := firn.Move(ctx, limitCalls(from, a.timeout), limitCalls(to, a.timeout), name)
 	if err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func describeRecovered(all []firn.Space) string {
 	var spent, families string
 	for _, space := range all {
 		switch name := spaces.Printable(space.Name); {
-		case space.Kind() == firn.KindFamily:
+		case space.Kind() == firn.KindFamily && space.Taken > 0:
 			families += fmt.Sprintf("  firn recover --family '%s'\n", name)
 		case space.Kind() == firn.KindCounter && space.Left == 0:
 			spent += fmt.Sprintf("Space %s has no numbers left.\n", name)
@@ -88,7 +88,7 @@ func describeRecovered(all []firn.Space) string {
 		families = "New members of these families also start further on, since the restore may have lost their records.\n" +
 			"Once no caller can ask for a member that was first used between the backup and the restore, end that with:\n" + families
 	}
-	return spent + families + "A space that was created after the backup is gone: create it again, and raise it above what it issued.\n"
+	return spent + families + "A space that was created after the backup is gone: create it again within the hour, and it skips as many.\n"
 }
 
 func recoverFamily(ctx context.Context, out io.Writer, store firn.Store, family string) error {

@@ -25,6 +25,10 @@ const (
 	// record is taken for one whose record was lost. It covers a member for each day.
 	lostMemberTime = 24 * time.Hour
 
+	// lostCounterTime is the same for a counter that is created by name, as a
+	// program or a deploy script does each time that it starts.
+	lostCounterTime = time.Hour
+
 	// growth times what was reserved in the latest ageing time goes into the reach.
 	// A reach becomes the limit within two ageing times, so a steady load never meets it.
 	growth = 3
@@ -37,14 +41,20 @@ func recentFailovers(e record.Era, now int64) int64 {
 	return e.RecentFailovers
 }
 
-// NewStamp returns the stamp of a space that is created now. In doubt that may
-// be one that the store has lost, so it refuses like the rest.
-func (v *View) NewStamp() record.Stamp {
-	stamp := v.Era.Stamp
-	if inDoubt(v.Era) {
-		stamp.Number = v.Era.Doubt - 1
+// NewCounter returns the record of a counter or family that is created now. In
+// doubt, or soon after a loss, it may be one that the store has lost. Then its
+// stamp makes it refuse or skip like the rest.
+func (v *View) NewCounter(name string, def record.Counter) record.Record {
+	e, stamp, now := v.Era, v.Era.Stamp, v.earliest()
+	if now-e.LastFailover < lostCounterTime.Milliseconds() {
+		stamp.Failovers -= e.RecentFailovers
 	}
-	return stamp
+	if inDoubt(e) {
+		stamp.Number = e.Doubt - 1
+	} else if now-e.LastRecovery < lostCounterTime.Milliseconds() {
+		stamp.Number, stamp.Skipped = e.Doubt-1, e.SkippedBefore
+	}
+	return record.NewCounter(def, stamp, e.Secret, name)
 }
 
 // Member returns the record that a family's member starts with, given one with

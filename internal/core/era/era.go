@@ -13,6 +13,7 @@ package era
 
 import (
 	"cmp"
+	"crypto/rand"
 	"slices"
 	"time"
 
@@ -110,7 +111,7 @@ func (l look) next(stored record.Era) record.Era {
 }
 
 func newEra() record.Era {
-	return record.Era{Origin: record.RandomToken(), Token: record.RandomToken()}
+	return record.Era{Origin: record.RandomToken(), Token: record.RandomToken(), Secret: rand.Text()}
 }
 
 // afterLoss begins a new era if the store may have lost writes since e was written.

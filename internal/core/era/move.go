@@ -22,6 +22,14 @@ import (
 //     the listing misses gives no ID.
 //  4. The source names its one target for good before that target opens.
 func Move(ctx context.Context, from, to *Watcher, location string) (records int, err error) {
+	err = throughNewEras(ctx, func() error {
+		records, err = move(ctx, from, to, location)
+		return err
+	})
+	return records, err
+}
+
+func move(ctx context.Context, from, to *Watcher, location string) (records int, err error) {
 	source, target, err := pair(ctx, from, to)
 	if err != nil {
 		return 0, err
@@ -74,6 +82,7 @@ func inherit(e *record.Era, source record.Era) {
 	e.Stamp, e.Doubt, e.Recovered = source.Stamp, source.Doubt, source.Recovered
 	e.Floors, e.LongestHoldMillis = source.Floors, source.LongestHoldMillis
 	e.LastFailover, e.RecentFailovers = source.LastFailover, source.RecentFailovers
+	e.Secret, e.LastRecovery, e.SkippedBefore = source.Secret, source.LastRecovery, source.SkippedBefore
 	e.Number, e.Filling = number, false
 }
 

@@ -21,6 +21,10 @@ func (w *Watcher) Recover(ctx context.Context, skip uint64) error {
 		case !inDoubt(*e):
 			*e = l.begin(*e, true)
 		}
+		if l.now-e.LastRecovery >= lostCounterTime.Milliseconds() {
+			e.SkippedBefore = e.Skipped
+		}
+		e.LastRecovery = l.now
 		e.Skipped, e.Recovered = e.Skipped+min(skip, math.MaxUint64-e.Skipped), e.Doubt
 		attempt = *e
 		return nil

@@ -174,16 +174,24 @@ func (w *Watcher) Refresh(ctx context.Context) (*View, error) {
 // Do calls do with the current view. If an era is waiting, or begins meanwhile,
 // it waits for that to open and calls do again.
 func (w *Watcher) Do(ctx context.Context, do func(*View) error) error {
-	forEra := refill.Wait{Limit: 2 * grace}
-	for {
+	return throughNewEras(ctx, func() error {
 		var v *View
 		err := record.Retry(ctx, func() (err error) {
 			v, err = w.Current(ctx)
 			return err
 		})
-		if err == nil {
-			err = do(v)
+		if err != nil {
+			return err
 		}
+		return do(v)
+	})
+}
+
+// throughNewEras calls do again for as long as an era takes to open.
+func throughNewEras(ctx context.Context, do func() error) error {
+	forEra := refill.Wait{Limit: 2 * grace}
+	for {
+		err := do()
 		if !errors.Is(err, errs.ErrNewEra) {
 			return err
 		}

@@ -26,27 +26,16 @@ type Counter struct {
 	Key       string `json:"key,omitzero"` // hex; a shuffled counter's
 }
 
-// NewCounter returns the record of a counter that has issued nothing, with a
-// key of its own if it is shuffled.
-func NewCounter(c Counter) Record {
+// NewCounter returns the record of a counter that has issued nothing. If it is
+// shuffled, its key follows from a secret and its name, so that a counter whose
+// record is lost shuffles as before. Without a secret the key is random.
+func NewCounter(c Counter, stamp Stamp, secret, name string) Record {
 	if c.Shuffled {
-		var key [16]byte
-		rand.Read(key[:])
-		c.Key = hex.EncodeToString(key[:])
-	}
-	return Record{Counter: c}
-}
-
-// member returns the record that a member of a family starts with. Its key
-// follows from the family's, so that a member whose record is lost shuffles as before.
-func member(family Record, name string) Record {
-	r := Record{Counter: family.Counter, Stamp: family.Stamp}
-	if r.Counter.Shuffled {
-		mac := hmac.New(sha256.New, []byte(r.Counter.Key))
+		mac := hmac.New(sha256.New, []byte(cmp.Or(secret, rand.Text())))
 		mac.Write([]byte(name))
-		r.Counter.Key = hex.EncodeToString(mac.Sum(nil)[:16])
+		c.Key = hex.EncodeToString(mac.Sum(nil)[:16])
 	}
-	return r
+	return Record{Counter: c, Stamp: stamp}
 }
 
 // Exists reports whether c defines anything.

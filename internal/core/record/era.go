@@ -6,8 +6,9 @@ const EraKey = "era"
 // An Era is a span in which the store lost no write. Package era has the rules.
 // Times are Unix milliseconds on the store's clock.
 type Era struct {
-	Origin string `json:"origin"` // random; names the store, through all its eras
-	Token  string `json:"token"`  // random; names this era, as a lost era's number may come again
+	Origin string `json:"origin"`          // random; names the store, through all its eras
+	Token  string `json:"token"`           // random; names this era, as a lost era's number may come again
+	Secret string `json:"secret,omitzero"` // random; shuffled counters' keys follow from it
 	Server string `json:"server,omitzero"`
 	Data   string `json:"data,omitzero"`
 
@@ -22,6 +23,9 @@ type Era struct {
 
 	Doubt     int64 `json:"doubt,omitzero"`     // the latest era that began in doubt
 	Recovered int64 `json:"recovered,omitzero"` // the latest such era that an operator has dealt with
+
+	LastRecovery  int64  `json:"last_recovery,omitzero"`
+	SkippedBefore uint64 `json:"skipped_before,omitzero,string"` // before that one, and any just before it
 
 	LastFailover    int64 `json:"last_failover,omitzero"`
 	RecentFailovers int64 `json:"recent_failovers,omitzero"` // how many in a row, up to that one

@@ -76,7 +76,7 @@ func TestALostReplyIsNoAcknowledgement(t *testing.T) {
 func TestACreationWithALostReplyIsWrittenAgain(t *testing.T) {
 	store := &lossy{Store: memstore.New(), lose: 1}
 	e := record.Entry{Store: store, Key: "space/c"}
-	testkit.Check(t, e.EnsureSpace(t.Context(), record.NewCounter(record.Counter{Start: 1, Increment: 1, Max: 9}), record.Record.CheckCounter))
+	testkit.Check(t, e.EnsureSpace(t.Context(), record.NewCounter(record.Counter{Start: 1, Increment: 1, Max: 9}, record.Stamp{}, "", "c"), record.Record.CheckCounter))
 	if store.writes != 2 {
 		t.Errorf("it wrote %d times, want 2", store.writes)
 	}

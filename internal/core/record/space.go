@@ -84,7 +84,7 @@ func findSpace(ctx context.Context, store Store, name string) (Found, error) {
 	for _, familyName := range spacename.Families(name) {
 		family, err := ReadSpace(ctx, store, familyName)
 		if !errors.Is(err, errs.ErrNotFound) {
-			return Found{Snapshot{Record: member(family.Record, name)}, familyName}, cmp.Or(err, family.CheckCounter())
+			return Found{Snapshot{Record: NewCounter(family.Counter, family.Stamp, family.Counter.Key, name)}, familyName}, cmp.Or(err, family.CheckCounter())
 		}
 	}
 	return Found{}, missing
