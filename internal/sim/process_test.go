@@ -39,6 +39,7 @@ type process struct {
 	pause, partition period
 	blackHole        bool // whether calls hang in the partition, rather than fail
 
+	killed  atomic.Bool  // a crash that was not planned
 	calls   atomic.Int64 // to the store
 	ackedAt atomic.Int64 // when its latest write was acknowledged
 
@@ -106,7 +107,7 @@ func (p period) String() string { return fmt.Sprintf("%v to %v", p.from, p.to) }
 // busyUntil returns when the process ends or the faults do.
 func (p *process) busyUntil() time.Duration { return min(p.ends, p.w.calm) }
 
-func (p *process) crashed() bool { return p.crashes && p.w.now() >= p.ends }
+func (p *process) crashed() bool { return p.crashes && p.w.now() >= p.ends || p.killed.Load() }
 
 // A source is a generator or a counter.
 type source interface {

@@ -48,7 +48,10 @@ func requiredPaths() []path {
 	return slices.Concat(storePaths(), processPaths(), generatorPaths(), raiserPaths(), counterPaths(), counterRaiserPaths(), backfillPaths())
 }
 
-func TestSimulation(t *testing.T) {
+func TestSimulation(t *testing.T) { runSeeds(t, populate, requiredPaths()) }
+
+// runSeeds runs the seeds that the flags ask for.
+func runSeeds(t *testing.T, populate func(*world), required []path) {
 	first, count := *firstSeed, seedsToRun()
 	if *oneSeed != 0 {
 		first, count = *oneSeed, 1
@@ -73,7 +76,7 @@ func TestSimulation(t *testing.T) {
 	for _, p := range slices.Sorted(maps.Keys(seedsByPath)) {
 		t.Logf("%7d  %s", seedsByPath[p], p)
 	}
-	for _, p := range requiredPaths() {
+	for _, p := range required {
 		if count >= seedsForEveryPath && seedsByPath[p] == 0 {
 			t.Errorf("no seed reached %q", p)
 		}

@@ -82,6 +82,12 @@ func (w *world) failf(format string, args ...any) {
 	}
 }
 
+func (w *world) failed() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.failure != ""
+}
+
 func (w *world) tracef(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	w.mu.Lock()
