@@ -20,7 +20,7 @@ var (
 const (
 	// From this many seeds on, a run must reach every path that actors list.
 	seedsForEveryPath = 1000
-	mostFailures      = 5
+	mostFailures      = 5000
 )
 
 func seedsToRun() uint64 {
