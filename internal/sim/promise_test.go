@@ -32,10 +32,14 @@ type client struct {
 
 // start starts a client, and fails unless its spaces are open by a point in time.
 func (s *site) start(d dice, name string, by time.Duration) *client {
+	return s.startWith(d, name, firn.Options{}, by)
+}
+
+func (s *site) startWith(d dice, name string, opts firn.Options, by time.Duration) *client {
 	c := &client{host: s.cluster().newHost(d, name), site: s, counters: make([]*firn.Counter, len(s.counters))}
-	seed := d.Uint64()
+	opts.Seed = d.Uint64()
 	c.each(func() (err error) {
-		c.gen, err = s.openGenerator(c.host, firn.Options{Seed: seed}, by-s.w.now())
+		c.gen, err = s.openGenerator(c.host, opts, by-s.w.now())
 		return err
 	}, func(i int, t *tally) (err error) {
 		c.counters[i], err = t.open(c.host, 0, by-s.w.now())

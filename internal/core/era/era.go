@@ -127,7 +127,8 @@ func (l look) afterLoss(e record.Era) record.Era {
 	case forgot:
 		// Either another process has begun a successor without knowing of that
 		// era, which needs one more skip, or the store went back.
-		return l.begin(e, e.Began <= used.Began)
+		// A recovery that we remember is not the answer to that successor's doubt.
+		return l.begin(e, e.Began <= used.Began || inDoubt(e))
 	case e.Token == used.Token && e.Writes < used.Writes:
 		return l.begin(e, true)
 	}

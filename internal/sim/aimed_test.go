@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"testing"
+	"time"
+
+	"github.com/firnid/firn"
+)
+
+// The scripts in this file aim at rules that random seeds seldom put to the test.
+
+// aim runs a script on a site with a replica, in a few worlds.
+func aim(t *testing.T, plan func(*site) (script func(dice))) {
+	t.Helper()
+	for seed := uint64(1); seed <= 8 && !t.Failed(); seed++ {
+		w := simulate(t, seed, func(w *world) {
+			s := newSite(w, firn.LossyFailover)
+			s.first.rebuilds = false
+			s.direct(plan(s))
+		})
+		if w.failed() {
+			t.Error(w.report(w.failure))
+		}
+	}
+}
+
+// lose causes an upheaval that loses the writes after a point in time.
+func (s *site) lose(d dice, after time.Duration, u upheaval) {
+	u.lag = s.w.now() - after
+	s.operator.note(s.cluster().strike(d, u, 0))
+}
+
+// watch keeps the beat going on a new host.
+func (s *site) watch(d dice) (*host, *firn.EraWatcher) {
+	h := s.cluster().newHost(d, "watcher")
+	return h, firn.WatchEra(h, h.log())
+}
+
+// takeAll has a new process take all the numbers that it can get at once, up to most.
+func (s *site) takeAll(d dice, c *tally, most int) {
+	h := s.cluster().newHost(d, "taker")
+	counter, err := c.open(h, 0, commandLimit)
+	if err != nil {
+		h.failf("%v", err)
+		return
+	}
+	defer counter.Close()
+	for n := 0; n < most && err == nil; n += 5 {
+		if _, err = c.draw(h, counter, 5, time.Second); n == 0 && err != nil {
+			h.failf("%v", err)
+		}
+	}
+}
+
+// sprint has a new process take all the snowflakes that it can get at once, and crash.
+func (s *site) sprint(d dice, opts firn.Options) {
+	c := s.startWith(d, "sprinter", opts, s.w.now()+15*time.Minute)
+	defer c.kill()
+	c.sprint()
+}
+
+func (c *client) sprint() {
+	if c.gen == nil {
+		return
+	}
+	if _, err := c.site.drawSnowflakes(c.host, c.gen, 10_000, time.Second); err != nil {
+		c.site.checkError(c.host, err)
+	}
+}
+
+func TestDoubtOutlivesASurvivorsMemoryOfARecovery(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addCounter("ordered", false)
+		return func(d dice) {
+			h, watcher := s.watch(d)
+			defer watcher.Close()
+			s.lose(d, setUp, upheaval{data: true})
+			s.operator.recover()
+			time.Sleep(10 * time.Second)
+			h.killed.Store(true)
+			s.lose(d, setUp, upheaval{data: true})
+			s.operator.checkRefusal()
+			h.killed.Store(false)
+			time.Sleep(10 * time.Second)
+			s.operator.checkRefusal()
+		}
+	})
+}
