@@ -86,3 +86,18 @@ func TestDoubtOutlivesASurvivorsMemoryOfARecovery(t *testing.T) {
 		}
 	})
 }
+
+func TestFailoverThatLosesTheHealingAfterARecovery(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c := s.addCounter("ordered", false)
+		return func(d dice) {
+			s.takeAll(d, c, 5)
+			s.lose(d, s.w.now(), upheaval{data: true})
+			s.operator.recover()
+			recovered := s.w.now()
+			s.takeAll(d, c, 1000)
+			s.lose(d, recovered, upheaval{server: true})
+			s.takeAll(d, c, 1000)
+		}
+	})
+}

@@ -97,7 +97,11 @@ func (v *View) Heal(r record.Record) record.Record {
 	missed, doubted := uint64(v.Era.Failovers-r.Stamp.Failovers), r.Stamp.Number < v.Era.Doubt
 	size, slack := r.Counter.Size(), r.Counter.SlackOrDefault()
 	if missed > 0 {
-		r.Mark = sum(size, marginOf(r).Reach, product(missed-1, slack))
+		lost := missed - 1 // healings, each of which gave a slack of room
+		if doubted {
+			lost++
+		}
+		r.Mark = sum(size, marginOf(r).Reach, product(lost, slack))
 	}
 	if doubted {
 		r.Mark, r.Rewound = sum(size, max(r.Mark, r.Margin.Reach), v.Era.Skipped-r.Stamp.Skipped), false
