@@ -101,3 +101,22 @@ func TestFailoverThatLosesTheHealingAfterARecovery(t *testing.T) {
 		}
 	})
 }
+
+func TestMemberLostADayAfterAFailover(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c := s.addCounter("ordered", true)
+		return func(d dice) {
+			s.lose(d, s.w.now(), upheaval{server: true})
+			s.takeAll(d, &tally{name: "ordered:0", ledger: newLedger()}, 5)
+			s.w.sleepUntil(24*time.Hour - 30*time.Second)
+			_, watcher := s.watch(d)
+			defer watcher.Close()
+			time.Sleep(10 * time.Second)
+			before := s.w.now()
+			s.takeAll(d, c, 1000)
+			time.Sleep(time.Minute)
+			s.lose(d, before, upheaval{server: true})
+			s.takeAll(d, c, 1000)
+		}
+	})
+}

@@ -175,7 +175,8 @@ func (l look) begin(e record.Era, inDoubt bool) record.Era {
 		// Any hold may have been lost, and its holder may be cut off and issuing.
 		e.Doubt, floor = e.Number, floor+cmp.Or(e.LongestHoldMillis, refill.DefaultHold.Milliseconds())
 	} else {
-		e.RecentFailovers = recentFailovers(e, l.now) + 1
+		// A lost member may have started while the failovers before were still recent.
+		e.RecentFailovers = recentFailovers(e, l.now-Ageing.Milliseconds()) + 1
 		e.Failovers, e.LastFailover = e.Failovers+1, l.now
 	}
 	e.Floors = append(slices.Clone(e.Floors[max(len(e.Floors)-mostFloors+1, 0):]), floor)
