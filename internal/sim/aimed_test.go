@@ -120,3 +120,15 @@ func TestMemberLostADayAfterAFailover(t *testing.T) {
 		}
 	})
 }
+
+func TestSurvivorThatNeverWrotePutsBackItsMember(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addCounter("ordered", true)
+		return func(d dice) {
+			survivor := s.start(d, "survivor", commandLimit)
+			defer survivor.close()
+			s.lose(d, setUp, upheaval{server: true})
+			survivor.draw(1, 0, s.w.now()+resumeLimit)
+		}
+	})
+}

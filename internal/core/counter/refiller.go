@@ -29,7 +29,8 @@ type refiller struct {
 	counter *Counter
 	loop    *refill.Loop
 	eras    *era.Watcher
-	era     *era.View // of the latest write; also the store to use
+	era     *era.View     // of the latest write; also the store to use
+	opened  record.Record // as it was at first
 	def     record.Counter
 	log     *slog.Logger
 
@@ -57,7 +58,7 @@ func newRefiller(ctx context.Context, view *era.View, c *Counter, config Config)
 			return nil, err
 		}
 	}
-	f.def = f.Seen.Counter
+	f.opened, f.def = f.Seen.Record, f.Seen.Counter
 	return f, f.Seen.CheckCounter()
 }
 
@@ -70,8 +71,14 @@ func (f *refiller) follow(ctx context.Context, view *era.View) {
 	}
 	f.era, f.Store = view, view
 	f.Prepare = func(stored record.Record) (record.Record, error) {
-		if !stored.Exists() && f.Acked.Stamp.Failovers < view.Era.Failovers {
-			stored = f.Acked // the failover lost the counter's creation, so put it back
+		if !stored.Exists() {
+			// The read may have gone to a newer server than the view knows of.
+			if err := view.Recheck(ctx); err != nil {
+				return stored, err
+			}
+			if known := cmp.Or(f.Acked, f.opened); known.Stamp.Number < view.Era.Number {
+				stored = known // the counter's creation was lost, so put it back
+			}
 		}
 		return view.Prepare(stored), view.CheckStamp(ctx, stored)
 	}
