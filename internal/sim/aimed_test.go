@@ -132,3 +132,30 @@ func TestSurvivorThatNeverWrotePutsBackItsMember(t *testing.T) {
 		}
 	})
 }
+
+// A host whose clock is ahead of the store's must not take the floor to be higher than others do.
+func TestFloorsOfTwoFailoversWithSkewedClocks(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.w.goodClocks, s.first.newest().offset = true, 0
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			s.lose(d, s.w.now(), upheaval{server: true})
+			fast := s.first.newHost(d, "fast")
+			fast.clock = clock{{0, skew}}
+			watcher := firn.WatchEra(fast, fast.log())
+			time.Sleep(time.Second)
+			began := s.w.now()
+			g, err := s.openGenerator(fast, firn.Options{MaxLead: time.Hour, MinHold: time.Minute}, commandLimit)
+			watcher.Close()
+			if err != nil {
+				fast.failf("%v", err)
+				return
+			}
+			c := &client{host: fast, site: s, gen: g}
+			c.sprint()
+			c.kill()
+			s.lose(d, began, upheaval{server: true})
+			s.sprint(d, firn.Options{})
+		}
+	})
+}

@@ -35,7 +35,11 @@ func pastSlack(g *grid.Grid, ms int64, position uint64) uint64 {
 // claimer's clock.
 func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) (floor uint64) {
 	// IDs carry the hosts' time, so allow for a store whose clock is behind theirs.
-	behind := max(hostMillis-v.earliest(), 0)
+	// Within the skew all hosts must find one floor, as the next era builds on it.
+	behind := hostMillis - v.latest()
+	if behind <= skew.Milliseconds() {
+		behind = 0
+	}
 	for i, ms := range v.Era.Floors {
 		if number := v.Era.Number - int64(len(v.Era.Floors)-1-i); number > stamp.Number {
 			floor = max(floor, raised)
