@@ -159,3 +159,54 @@ func TestFloorsOfTwoFailoversWithSkewedClocks(t *testing.T) {
 		}
 	})
 }
+
+// The generator that starts at one floor has run past it by the second restore.
+func TestTwoRestoresInARow(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.kind = firn.NoReplica
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			s.lose(d, setUp, upheaval{data: true})
+			_, watcher := s.watch(d)
+			defer watcher.Close()
+			time.Sleep(time.Second)
+			backup := s.w.now()
+			s.sprint(d, firn.Options{MaxLead: 5 * time.Minute, MinHold: 5 * time.Minute})
+			s.lose(d, backup, upheaval{data: true})
+			s.sprint(d, firn.Options{})
+		}
+	})
+}
+
+func TestRestoreUnderAFloorThatIsAhead(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.kind = firn.NoReplica
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			s.operator.raiseFloor(time.Hour)
+			backup := s.w.now()
+			s.sprint(d, firn.Options{MaxLead: 5 * time.Minute, MinHold: 5 * time.Minute})
+			s.lose(d, backup, upheaval{data: true})
+			s.sprint(d, firn.Options{})
+		}
+	})
+}
+
+func TestRestoreAfterALongLeadOrHold(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.kind = firn.NoReplica
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			opts := firn.Options{MaxLead: time.Hour, MinHold: pick(d, 10*time.Minute, time.Hour)}
+			s.startWith(d, "early", opts, commandLimit).close()
+			backup := s.w.now()
+			c := s.startWith(d, "greedy", opts, commandLimit)
+			for range 8 {
+				c.sprint()
+			}
+			c.kill()
+			s.lose(d, backup, upheaval{data: true})
+			s.sprint(d, firn.Options{})
+		}
+	})
+}

@@ -134,9 +134,6 @@ func (s *storm) useCounter(d dice, h *host, c *tally) {
 func (s *storm) addSnowflakeLoad(d dice) {
 	pinned := s.ids.layout.Slots() > 1 && d.chance(0.3)
 	s.spawnMany(d, func(d dice, h *host) { s.useGenerator(d, h, pinned) })
-	for range pick(d, 0, 0, 0, 1, 2) {
-		s.spawn(s.near(d), func(d dice, h *host) { s.raiseFloor(h, s.w.now()+d.upTo(pick(d, time.Minute, 5*time.Minute))) })
-	}
 	for range pick(d, 0, 0, 0, 2, 4) {
 		s.spawn(s.near(d), s.backfill)
 	}

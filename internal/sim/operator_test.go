@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -174,4 +175,12 @@ func (o *operator) retire(d dice, c *tally) {
 	}
 	o.must("unretire "+name, func(ctx context.Context, h *host) error { return firn.Unretire(ctx, h, name) })
 	s.w.reach(pathRetired)
+}
+
+// raiseFloor raises the snowflake to so far ahead of the clock.
+func (o *operator) raiseFloor(ahead time.Duration) {
+	ids := o.site.ids
+	above := firn.ID(ids.tickAt(ids.w.now()+ahead) * ids.layout.Slots() * ids.layout.PerTick())
+	o.must(fmt.Sprint("raise the floor by ", ahead), func(ctx context.Context, h *host) error { return firn.Raise(ctx, h, ids.name, above) })
+	ids.w.reach(pathFutureFloor)
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"time"
 
 	"github.com/firnid/firn"
@@ -197,13 +196,4 @@ func (s *storm) addWatcher() {
 		defer watcher.Close()
 		s.w.sleepUntil(s.w.calm)
 	})
-}
-
-// raiseFloor raises the snowflake above a point in time.
-func (s *storm) raiseFloor(h *host, to time.Duration) {
-	above := firn.ID(s.ids.tickAt(to) * s.ids.layout.Slots() * s.ids.layout.PerTick())
-	err := within(grace, func(ctx context.Context) error { return firn.Raise(ctx, h, s.ids.name, above) })
-	h.tracef("raises the floor to %v: %v", to, err)
-	s.w.reachIf(err == nil, pathFutureFloor)
-	s.checkError(h, err)
 }

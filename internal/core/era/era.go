@@ -173,7 +173,11 @@ func (l look) begin(e record.Era, inDoubt bool) record.Era {
 	floor := l.now + (grace + skew).Milliseconds()
 	if inDoubt {
 		// Any hold may have been lost, and its holder may be cut off and issuing.
-		e.Doubt, floor = e.Number, floor+cmp.Or(e.LongestHoldMillis, refill.DefaultHold.Milliseconds())
+		// It may have counted from the floor before, if that is still ahead.
+		if len(e.Floors) > 0 {
+			floor = max(floor, slices.Max(e.Floors)+slotSlack.Milliseconds())
+		}
+		e.Doubt, floor = e.Number, floor+longestHold(e)
 	} else {
 		// A lost member may have started while the failovers before were still recent.
 		e.RecentFailovers = recentFailovers(e, l.now-Ageing.Milliseconds()) + 1
@@ -189,6 +193,11 @@ func (l look) opened(e record.Era) record.Era {
 		e.Opens = 0
 	}
 	return e
+}
+
+// longestHold returns how far past its clock or floor a generator may have reserved.
+func longestHold(e record.Era) int64 {
+	return cmp.Or(e.LongestHoldMillis, refill.DefaultHold.Milliseconds())
 }
 
 func inDoubt(e record.Era) bool { return e.Recovered < e.Doubt }

@@ -41,8 +41,11 @@ func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMi
 		behind = 0
 	}
 	for i, ms := range v.Era.Floors {
-		if number := v.Era.Number - int64(len(v.Era.Floors)-1-i); number > stamp.Number {
+		if number := v.Era.Number - int64(len(v.Era.Floors)-1-i); number > stamp.Number && raised > 0 {
 			floor = max(floor, raised)
+			if number == v.Era.Doubt {
+				ms = max(ms, g.StartOf(g.TickOf(raised))+longestHold(v.Era))
+			}
 		}
 		floor = pastSlack(g, ms+behind, floor)
 	}
@@ -108,8 +111,12 @@ func (s *Settler) Usable(v *View, g *grid.Grid, w Write) uint64 {
 // may then have a lower mark than those that were ageing.
 func (s *Settler) Unsettle(mark uint64) { s.settled, s.ageing = min(s.settled, mark), nil }
 
-// NoteHold records a hold that is longer than any before, for the floor of an era in doubt.
-func (v *View) NoteHold(ctx context.Context, hold time.Duration) error {
+// NoteHold records a hold that is longer than any before, for the floor of an era
+// in doubt. A hold counts from the end of the lead, of which the slack covers the usual one.
+func (v *View) NoteHold(ctx context.Context, hold, lead time.Duration) error {
+	if lead > skew {
+		hold += lead
+	}
 	if hold <= refill.DefaultHold || hold.Milliseconds() <= v.Era.LongestHoldMillis {
 		return nil
 	}

@@ -76,7 +76,7 @@ var errCapped = errs.Like(errs.ErrUnavailable, "the next IDs are further ahead o
 func Open(ctx context.Context, view *era.View, iss *issuer.Issuer, clock issuer.Clock, config Config) (*Holder, error) {
 	h := &Holder{Config: config, era: view, issuer: iss, loop: refill.NewLoop(), random: rand.New(rand.NewPCG(config.Seed, 1)), hold: config.MinHold}
 	iss.Init(clock, issuer.Config{Space: h.Space, Layout: h.Layout, Lead: h.Lead, MaxLanes: h.MaxSlots, Seed: h.Seed, Kick: h.loop.Kick})
-	if err := view.NoteHold(ctx, h.MaxHold); err != nil {
+	if err := view.NoteHold(ctx, h.MaxHold, h.MaxLead); err != nil {
 		return nil, err
 	}
 	for forSlot := new(refill.Wait); len(h.held) == 0; {
