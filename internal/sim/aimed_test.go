@@ -210,3 +210,14 @@ func TestRestoreAfterALongLeadOrHold(t *testing.T) {
 		}
 	})
 }
+
+func TestPinnedGeneratorResumesInTime(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			s.sprint(d, firn.Options{MinHold: 40 * time.Second})
+			s.lose(d, s.w.now(), upheaval{server: true})
+			s.start(d, "next", s.w.now()+resumeLimit).close()
+		}
+	})
+}

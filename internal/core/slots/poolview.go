@@ -65,7 +65,8 @@ func (v *poolView) read(ctx context.Context, store record.Store, space string) e
 // isFree reports whether a slot can be claimed without giving up true time.
 func (v poolView) isFree(slot int64) bool {
 	r, tick := v.records[slot], v.layout.TickAt(v.now.Millis)
-	return !v.own[slot] && (r.Mark <= v.layout.Position(tick) || r.Released && v.layout.TickOf(r.Mark) <= max(tick, v.layout.TickOf(v.floor))+v.lead)
+	// The holder of a mark below the floor drops it at its next write.
+	return !v.own[slot] && (r.Mark <= v.layout.Position(tick) || r.Mark < v.floor || r.Released && v.layout.TickOf(r.Mark) <= max(tick, v.layout.TickOf(v.floor))+v.lead)
 }
 
 // room returns how many more slots can be taken before the pool is crowded.
