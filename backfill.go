@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/firnid/firn/internal/core/backfill"
@@ -114,7 +115,7 @@ func (b *Backfill) Reserve(ctx context.Context, store Store) ([]ID, error) {
 	return ids, nil
 }
 
-func (b *Backfill) reserve(ctx context.Context, store Store) ([]ID, error) {
+func (b *Backfill) reserve(ctx context.Context, store *era.View) ([]ID, error) {
 	name, l := b.space.Name, b.space.Layout
 	stored, err := record.ReadSpace(ctx, store, name)
 	if err != nil {
@@ -134,9 +135,25 @@ func (b *Backfill) reserve(ctx context.Context, store Store) ([]ID, error) {
 	if err := checkAboveFloor(l, ID(l.grid.FirstID(b.rows.Layers[0].First)), space.Floor); err != nil {
 		return nil, err
 	}
+	if err := b.checkNotLost(store.Lost(&l.grid, stored.Record)); err != nil {
+		return nil, err
+	}
 	reserved, err := slots.ReservePast(ctx, store, name, *l.named(), pool, b.rows.Layers, b.token)
 	if err != nil {
 		return nil, err
 	}
 	return b.rows.Place(reserved), nil
+}
+
+// checkNotLost fails if a row lies in a period whose reservations the store has lost.
+func (b *Backfill) checkNotLost(lost []grid.Period) error {
+	g, all := &b.space.Layout.grid, b.rows.Layers[0]
+	for _, p := range lost {
+		has := func(id ID) bool { return p.First <= g.TickIn(int64(id)) && g.TickIn(int64(id)) <= p.Last }
+		if p.First <= all.Last && all.First <= p.Last && slices.ContainsFunc(b.ids, has) {
+			return fmt.Errorf("a failover or a restore lost what was reserved from %s to %s, and IDs of that time may be in use: leave those rows out, and give them new IDs",
+				errs.Time(g.TimeOf(p.First)), errs.Time(g.TimeOf(p.Last+1)))
+		}
+	}
+	return nil
 }

@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -218,6 +221,38 @@ func TestPinnedGeneratorResumesInTime(t *testing.T) {
 			s.sprint(d, firn.Options{MinHold: 40 * time.Second})
 			s.lose(d, s.w.now(), upheaval{server: true})
 			s.start(d, "next", s.w.now()+resumeLimit).close()
+		}
+	})
+}
+
+// backfillAt gives IDs to as many rows as fit one slot in the tick of a point in time.
+func (s *site) backfillAt(at time.Duration) error {
+	return s.operator.try("backfill", func(ctx context.Context, h *host) error {
+		_, err := s.backfillRows(ctx, h, at, at)
+		return err
+	})
+}
+
+func TestBackfillKeepsOutOfWhatWasLost(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.kind = pick(s.w.dice, firn.LossyFailover, firn.NoFailover)
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			s.sprint(d, firn.Options{MaxLead: time.Minute})
+			s.lose(d, setUp, upheaval{server: true})
+			if s.first.kind == firn.NoFailover {
+				s.operator.recover()
+			}
+			_, watcher := s.watch(d)
+			time.Sleep(time.Second)
+			watcher.Close()
+			time.Sleep(time.Hour)
+			if err := s.backfillAt(5 * time.Second); err == nil || !strings.Contains(err.Error(), "lost") {
+				s.w.failf("a backfill of the time that was lost gave %v", err)
+			}
+			if err := errors.Join(s.backfillAt(-time.Minute), s.backfillAt(30*time.Minute)); err != nil {
+				s.w.failf("%v", err)
+			}
 		}
 	})
 }

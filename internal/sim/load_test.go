@@ -160,28 +160,37 @@ func (s *storm) useGenerator(d dice, h *host, pinned bool) {
 		})
 }
 
-// backfill gives IDs to rows of the last minutes, or of times that other backfills choose too.
+// backfill gives IDs to rows of the last minutes, or of long ago.
 func (s *storm) backfill(d dice, h *host) {
-	var ids []firn.ID
+	rows := make([]time.Duration, 10)
+	latest := pick(d, s.w.now(), s.w.now()-d.upTo(3*time.Minute), -time.Hour)
+	for i := range rows {
+		rows[i] = latest - time.Duration(i)*s.ids.layout.Tick()
+	}
 	err := within(3*time.Minute, func(ctx context.Context) error {
-		space, err := firn.Lookup(ctx, h, s.ids.name)
-		if err != nil {
-			return err
-		}
-		b, err := firn.NewBackfill(space)
-		latest := pick(d, s.w.now()-d.upTo(time.Minute), -time.Hour)
-		for i := time.Duration(0); i < 10 && err == nil; i++ {
-			err = b.Add(s.w.start.Add(latest - i*s.ids.layout.Tick()))
-		}
-		if err == nil {
-			ids, err = b.Reserve(ctx, h)
-		}
+		_, err := s.backfillRows(ctx, h, rows...)
 		return err
 	})
-	h.tracef("backfills %d: %v", ids, err)
-	s.ids.ledger.record(h.process, ids)
 	s.w.reachIf(err == nil, pathBackfilled)
-	if err != nil && !errors.Is(err, firn.ErrExhausted) && !strings.Contains(err.Error(), "floor") {
+	if err != nil && !errors.Is(err, firn.ErrExhausted) && !strings.Contains(err.Error(), "may be in use") {
 		s.checkError(h, err)
 	}
+}
+
+func (s *site) backfillRows(ctx context.Context, h *host, rows ...time.Duration) ([]firn.ID, error) {
+	space, err := firn.Lookup(ctx, h, s.ids.name)
+	if err != nil {
+		return nil, err
+	}
+	b, err := firn.NewBackfill(space)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		err = b.Add(s.w.start.Add(rows[i]))
+	}
+	if err != nil {
+		return nil, err
+	}
+	ids, err := b.Reserve(ctx, h)
+	h.tracef("backfills %d: %v", ids, err)
+	s.ids.ledger.record(h.process, ids)
+	return ids, err
 }

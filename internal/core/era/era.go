@@ -87,8 +87,9 @@ func (l look) next(stored record.Era) record.Era {
 	}
 	if e.Server == "" && e.Data == "" {
 		e.Server, e.Data = h.Server, h.Data
+		e.Beat = l.now
 		if h.Failover == Lossy {
-			e.LimitedFrom, e.Beat = l.now, l.now // nobody can be writing without limits
+			e.LimitedFrom = l.now // nobody can be writing without limits
 		}
 	}
 	e = l.afterLoss(e)
@@ -161,9 +162,12 @@ func (l look) afterNewHistory(e record.Era) record.Era {
 // begin returns the era after e, and after the one that we used, which the
 // store may have lost.
 func (l look) begin(e record.Era, inDoubt bool) record.Era {
-	used := l.used
+	used, lostFrom := l.used, e.Beat
 	if used.Number > e.Number {
-		e.Floors, e.LastFailover, e.RecentFailovers = used.Floors, used.LastFailover, used.RecentFailovers
+		if n := len(e.LostFrom); n > 0 && e.Began > used.Began {
+			lostFrom = min(lostFrom, e.LostFrom[n-1])
+		}
+		e.Floors, e.LostFrom, e.LastFailover, e.RecentFailovers = used.Floors, used.LostFrom, used.LastFailover, used.RecentFailovers
 	}
 	e.Number, e.Failovers, e.Skipped = max(e.Number, used.Number)+1, max(e.Failovers, used.Failovers), max(e.Skipped, used.Skipped)
 	e.Doubt, e.Recovered = max(e.Doubt, used.Doubt), max(e.Recovered, used.Recovered)
@@ -183,8 +187,12 @@ func (l look) begin(e record.Era, inDoubt bool) record.Era {
 		e.RecentFailovers = recentFailovers(e, l.now-Ageing.Milliseconds()) + 1
 		e.Failovers, e.LastFailover = e.Failovers+1, l.now
 	}
-	e.Floors = append(slices.Clone(e.Floors[max(len(e.Floors)-mostFloors+1, 0):]), floor)
+	e.Floors, e.LostFrom = appendLatest(e.Floors, floor), appendLatest(e.LostFrom, lostFrom)
 	return e
+}
+
+func appendLatest(times []int64, ms int64) []int64 {
+	return append(slices.Clone(times[max(len(times)-mostFloors+1, 0):]), ms)
 }
 
 // opened opens e if its grace is over, by the store's clock or by our own.

@@ -80,7 +80,7 @@ func move(ctx context.Context, from, to *Watcher, location string) (records int,
 func inherit(e *record.Era, source record.Era) {
 	number := max(e.Number, source.Number)
 	e.Stamp, e.Doubt, e.Recovered = source.Stamp, source.Doubt, source.Recovered
-	e.Floors, e.LongestHoldMillis = source.Floors, source.LongestHoldMillis
+	e.Floors, e.LostFrom, e.LongestHoldMillis = source.Floors, source.LostFrom, source.LongestHoldMillis
 	e.LastFailover, e.RecentFailovers = source.LastFailover, source.RecentFailovers
 	e.Secret, e.LastRecovery, e.SkippedBefore = source.Secret, source.LastRecovery, source.SkippedBefore
 	e.Number, e.Filling = number, false

@@ -3,6 +3,7 @@ package era
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/firnid/firn/internal/core/errs"
@@ -33,7 +34,13 @@ func pastSlack(g *grid.Grid, ms int64, position uint64) uint64 {
 // SlotFloor returns the lowest position that a claim may use. raised is the
 // space's own floor, or 0, and stamp is from when that was set. hostMillis is the
 // claimer's clock.
-func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) (floor uint64) {
+func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) uint64 {
+	return slices.Max(append(v.slotFloors(g, raised, stamp, hostMillis), raised))
+}
+
+// slotFloors returns the position of each of the era's floors.
+func (v *View) slotFloors(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) (floors []uint64) {
+	var floor uint64
 	// IDs carry the hosts' time, so allow for a store whose clock is behind theirs.
 	// Within the skew all hosts must find one floor, as the next era builds on it.
 	behind := hostMillis - v.latest()
@@ -48,8 +55,23 @@ func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMi
 			}
 		}
 		floor = pastSlack(g, ms+behind, floor)
+		floors = append(floors, floor)
 	}
-	return max(floor, raised)
+	return floors
+}
+
+// Lost returns the periods in which generators may have issued IDs that no slot's
+// record shows. A backfill must keep out of them.
+func (v *View) Lost(g *grid.Grid, space record.Record) (periods []grid.Period) {
+	var raised uint64
+	if space.Floor > 0 {
+		raised = g.Above(space.Floor)
+	}
+	floors := v.slotFloors(g, raised, space.Stamp, time.Now().UnixMilli())
+	for i, ms := range v.Era.LostFrom[:min(len(v.Era.LostFrom), len(floors))] {
+		periods = append(periods, grid.Period{First: g.TickAt(ms - skew.Milliseconds()), Last: g.TickOf(floors[i]) - 1})
+	}
+	return periods
 }
 
 // Floor returns the ID to store as a space's own floor when it gets the current

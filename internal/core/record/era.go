@@ -33,6 +33,7 @@ type Era struct {
 	// Floors has a time for each of the latest eras, oldest first. No slot was
 	// used past it, plus the slack, on the strength of a write that is lost.
 	Floors            []int64 `json:"floors,omitempty"`
+	LostFrom          []int64 `json:"lost_from,omitempty"` // for each of those floors, the last beat that survived
 	LongestHoldMillis int64   `json:"longest_hold_ms,omitzero"`
 
 	MovedTo   string `json:"moved_to,omitzero"`   // for people
