@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -253,6 +254,27 @@ func TestBackfillKeepsOutOfWhatWasLost(t *testing.T) {
 			if err := errors.Join(s.backfillAt(-time.Minute), s.backfillAt(30*time.Minute)); err != nil {
 				s.w.failf("%v", err)
 			}
+		}
+	})
+}
+
+func TestMoveAgainAfterTheTargetLostItsOpening(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c, target := s.addCounter("ordered", false), newCluster(s.w, "new", firn.LossyFailover)
+		return func(d dice) {
+			s.operator.move(d, target)
+			target.mu.Lock()
+			opening := slices.IndexFunc(target.newest().log, func(e entry) bool { return e.key == "era" && !strings.Contains(e.value, "filling") })
+			opened := target.newest().log[opening].at
+			target.mu.Unlock()
+			s.takeAll(d, c, 1000)
+			s.lose(d, opened-1, upheaval{server: true})
+			_, watcher := s.watch(d)
+			defer watcher.Close()
+			time.Sleep(resumeLimit)
+			s.moved.Store(nil)
+			s.operator.move(d, target)
+			s.takeAll(d, c, 1000)
 		}
 	})
 }

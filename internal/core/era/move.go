@@ -77,13 +77,19 @@ func move(ctx context.Context, from, to *Watcher, location string) (records int,
 }
 
 // inherit opens a target's era, with the past that the copied stamps refer to.
+// The target's own eras since it was closed come after those: one of them may
+// have lost an earlier opening, and what was issued after it.
 func inherit(e *record.Era, source record.Era) {
-	number := max(e.Number, source.Number)
-	e.Stamp, e.Doubt, e.Recovered = source.Stamp, source.Doubt, source.Recovered
-	e.Floors, e.LostFrom, e.LongestHoldMillis = source.Floors, source.LostFrom, source.LongestHoldMillis
-	e.LastFailover, e.RecentFailovers = source.LastFailover, source.RecentFailovers
+	own := *e
+	e.Stamp = record.Stamp{Number: source.Number + own.Number, Failovers: source.Failovers + own.Failovers, Skipped: source.Skipped}
+	e.Doubt, e.Recovered = source.Doubt, source.Recovered
+	if own.Doubt > 0 {
+		e.Doubt = source.Number + own.Doubt
+	}
+	e.Floors, e.LostFrom = slices.Concat(source.Floors, own.Floors), slices.Concat(source.LostFrom, own.LostFrom)
+	e.LastFailover, e.RecentFailovers = max(source.LastFailover, own.LastFailover), source.RecentFailovers+own.RecentFailovers
 	e.Secret, e.LastRecovery, e.SkippedBefore = source.Secret, source.LastRecovery, source.SkippedBefore
-	e.Number, e.Filling = number, false
+	e.LongestHoldMillis, e.Filling = source.LongestHoldMillis, false
 }
 
 func inSource(err error) error { return in("the old store", err) }
@@ -138,6 +144,8 @@ func pair(ctx context.Context, from, to *Watcher) (source, target *View, err err
 		case len(present) > 0 || e.MovedFrom != "":
 			return errors.New("it has spaces already, and two stores cannot be merged: name an empty one, or another prefix")
 		}
+		// The eras that it had while it was empty lost nothing.
+		e.Stamp, e.Doubt, e.Recovered, e.RecentFailovers, e.Floors, e.LostFrom = record.Stamp{}, 0, 0, 0, nil, nil
 		e.MovedFrom, e.Filling = source.Era.Origin, true
 		return nil
 	})
