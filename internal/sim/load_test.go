@@ -134,18 +134,19 @@ func (s *storm) useCounter(d dice, h *host, c *tally) {
 func (s *storm) addSnowflakeLoad(d dice) {
 	pinned := s.ids.layout.Slots() > 1 && d.chance(0.3)
 	s.spawnMany(d, func(d dice, h *host) { s.useGenerator(d, h, pinned) })
-	for range pick(d, 0, 0, 0, 2, 4) {
+	if d.chance(0.4) {
 		s.spawn(s.near(d), s.backfill)
 	}
 }
 
 func (s *storm) useGenerator(d dice, h *host, pinned bool) {
 	tick := s.ids.layout.Tick()
-	// With a long lead, a generator runs to the end of what it may use.
-	opts := firn.Options{MaxLead: pick(d, 0, max(tick, 20*time.Second), 20*time.Minute, 20*time.Minute), MaxSlots: 1, Seed: d.Uint64()}
+	opts := firn.Options{MaxLead: pick(d, 0, max(tick, 20*time.Second)), MaxSlots: 1, Seed: d.Uint64()}
 	opts.MinHold = pick(d, 0, 40*time.Second, 40*time.Second, 2*time.Minute, 2*time.Minute, 10*time.Minute)
-	if d.chance(0.05) {
-		opts.MaxHold = 20 * time.Minute
+	// With a long lead, a generator runs to the end of what it may use. A restore
+	// of a backup from before it opened would leave no sign of that.
+	if s.short && d.chance(0.6) {
+		opts.MaxLead = 20 * time.Minute
 	}
 	if pinned {
 		opts.Pin = map[string]int64{"worker": int64(d.between(0, 1))}

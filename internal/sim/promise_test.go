@@ -240,7 +240,7 @@ func planNoLoss(w *world) {
 			if restarts {
 				c = s.start(d, "next", w.now()+time.Second)
 			} else {
-				time.Sleep(1100 * time.Millisecond) // firn tries a failing store every second
+				time.Sleep(6 * time.Second) // until it has looked at the store again
 			}
 		}
 		c.draw(1, 0, 0)
@@ -259,10 +259,10 @@ func planSteadyLoad(w *world) {
 	s := newSite(w, firn.LossyFailover)
 	c := s.addCounter(pick(w.dice, "plain", "ordered"), false)
 	s.direct(func(d dice) {
-		const pace = 5 * time.Second
+		const pace, warmedUp = 10 * time.Second, 3 * warm
 		var all sync.WaitGroup
 		for range d.between(1, 3) {
-			d, n := d.fork(), d.between(1, pick(d, 2, s.slack/4, s.slack))
+			d, n := d.fork(), d.between(1, pick(d, 2, s.slack/4, s.slack/2))
 			all.Go(func() {
 				time.Sleep(d.upTo(pace))
 				client := s.start(d, "steady", warm)
@@ -270,11 +270,11 @@ func planSteadyLoad(w *world) {
 				if w.failed() {
 					return
 				}
-				client.work(2*warm, pace, func() {
+				client.work(warmedUp, pace, func() {
 					_, err := c.draw(client.host, client.counters[0], n, pace/5)
 					s.checkError(client.host, err)
 				})
-				client.work(3*warm, pace, func() { client.draw(n, 0, w.now()+3*s.prompt()) })
+				client.work(warmedUp+warm, pace, func() { client.draw(n, 0, w.now()+3*s.prompt()) })
 			})
 		}
 		all.Wait()
@@ -290,7 +290,8 @@ func planBurst(w *world) {
 	s.direct(func(d dice) {
 		client := s.start(d, "first", w.now()+time.Second)
 		defer func() { client.close() }()
-		for range d.between(1, 3) {
+		bursts := d.between(0, 3)
+		for range bursts {
 			for left := s.slack; left > 0; {
 				n := pick(d, left, d.between(1, left))
 				client.draw(n, 0, 0)
@@ -305,15 +306,15 @@ func planBurst(w *world) {
 				client = s.start(d, "next", w.now()+time.Second)
 			}
 		}
-		if w.failed() {
+		if bursts > 0 || w.failed() { // use has made the limit grow
 			return
 		}
-		_, err := c.draw(client.host, client.counters[0], 50*s.slack, time.Second)
+		_, err := c.draw(client.host, client.counters[0], 2*s.slack, time.Second)
 		if !errors.Is(err, firn.ErrUnavailable) || !strings.Contains(err.Error(), "--slack") || !strings.Contains(err.Error(), "lossless_failover") {
-			w.failf("a burst far over the slack gave %v", err)
+			w.failf("a burst of twice the slack gave %v", err)
 		}
-		if _, err := c.draw(client.host, client.counters[0], 50*s.slack, 3*time.Minute); err != nil {
-			w.failf("a burst far over the slack was never served: %v", err)
+		if _, err := c.draw(client.host, client.counters[0], 2*s.slack, 5*time.Minute); err != nil {
+			w.failf("a burst of twice the slack was never served: %v", err)
 		}
 	})
 }

@@ -21,6 +21,7 @@ type storm struct {
 	*site
 	events   []event
 	target   *cluster
+	short    bool          // whether every loss is short, so that nothing may end in doubt
 	watched  bool          // whether a process to which nothing happens runs throughout
 	deserted bool          // whether every other process ends at each event
 	keep     time.Duration // no upheaval loses what was written before
@@ -37,8 +38,9 @@ func planStorm(w *world) {
 	s := &storm{site: newSite(w, pick(d, firn.LossyFailover, firn.LossyFailover, firn.LossyFailover, firn.LossyFailover,
 		firn.LossyFailover, firn.LosslessFailover, firn.NoReplica, firn.NoFailover)), keep: setUp}
 	s.target = newCluster(w, "new", pick(d, firn.LossyFailover, s.first.kind))
+	s.short = s.first.kind == firn.LossyFailover && d.chance(0.5)
+	s.watched, s.deserted = s.short || d.chance(0.2), d.chance(0.2)
 	s.planEvents(d)
-	s.watched, s.deserted = d.chance(0.4), d.chance(0.2)
 	if d.chance(0.5) {
 		s.addSnowflake(pick(d, 0, 0, 1, 2, 4, 6), pick(d, time.Second, time.Second, 2*time.Second, 10*time.Second, time.Minute))
 		s.addSnowflakeLoad(d)
@@ -54,12 +56,15 @@ func planStorm(w *world) {
 
 func (s *storm) planEvents(d dice) {
 	at := setUp + d.upTo(pick(d, 30*time.Second, 3*time.Minute, 6*time.Minute))
-	if d.chance(0.2) {
+	if !s.short && d.chance(0.3) {
 		s.first.replicaAt = at - d.upTo(pick(d, 20*time.Second, at))
 	}
-	moves := d.chance(0.1)
+	moves := !s.short && d.chance(0.2)
 	for range pick(d, 1, 1, 1, 2, 3, 4) {
-		kind := pick(d, "failover", "failover", "failover", "failover", "failover", "long failover", "restore", "restart", "retire", "rebuild")
+		kind := pick(d, "failover", "failover", "failover", "failover", "restart", "retire", "raise")
+		if !s.short && d.chance(0.4) {
+			kind = pick(d, "long failover", "restore", "restore", "rebuild")
+		}
 		if moves && d.chance(0.7) {
 			kind, moves = "move", false
 		}
@@ -84,11 +89,14 @@ func (s *storm) happen(d dice, kind string) {
 	failsOver := c.kind == firn.LossyFailover && s.w.now() > c.replicaAt
 	switch {
 	case kind == "restart":
+		time.Sleep(6 * time.Second) // or it would be part of the failover before
 		down := d.upTo(pick(d, 5*time.Second, 3*time.Minute))
 		c.restart(down)
 		time.Sleep(down)
-		// The beat is old until someone has looked.
-		time.Sleep(pick(d, 0, 10*time.Second))
+	case kind == "raise" && s.ids != nil:
+		s.mend()
+		o.raiseFloor(d.upTo(pick(d, time.Minute, 5*time.Minute, time.Hour)))
+		s.keep = s.w.now() + 1
 	case kind == "move":
 		s.mend()
 		o.move(d, s.target)
@@ -119,6 +127,11 @@ func (s *storm) strike(d dice, u upheaval) {
 	if c.kind == firn.LosslessFailover && u.lag > 0 {
 		u.data = true // its user has stated that no other server is behind
 	}
+	if u.data && u.lag > 0 && c.rebuilds {
+		// A table that is dumped and loaded again between two beats looks like one that was rebuilt.
+		u.down += 2 * grace
+		u.afterlife = min(u.afterlife, u.down)
+	}
 	a := c.strike(d, u, keep)
 	o.note(a)
 	// Limits need a moment to come into force, and so a new replica may end in doubt.
@@ -131,7 +144,7 @@ func (s *storm) strike(d dice, u upheaval) {
 	s.w.reachIf(s.deserted && !s.watched, pathNobodyThere)
 	s.w.sleepUntil(a.born)
 
-	reloaded := a.data && !a.server && !c.rebuilds
+	reloaded := a.data && a.sameServer && !c.rebuilds
 	if mustRefuse := reloaded || a.gap() > longLoss && c.kind != firn.LosslessFailover; mustRefuse && d.chance(0.8) {
 		s.w.sleepUntil(a.over + d.upTo(pick(d, time.Second, time.Minute)))
 		o.checkRefusal()

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/firnid/firn"
@@ -36,9 +38,10 @@ func newFailover(d dice, gap time.Duration) upheaval {
 // An aftermath is what an upheaval came to.
 type aftermath struct {
 	upheaval
-	survived time.Duration // when the last surviving write was made
-	born     time.Duration // when the new primary answers
-	over     time.Duration // when it is the only one that does
+	sameServer bool          // whether the surviving record of the era names the new primary's server
+	survived   time.Duration // when the last surviving write was made
+	born       time.Duration // when the new primary answers
+	over       time.Duration // when it is the only one that does
 }
 
 func (a aftermath) gap() time.Duration { return a.born - a.survived }
@@ -69,6 +72,7 @@ func (c *cluster) strike(d dice, u upheaval, keep time.Duration) aftermath {
 	for _, earlier := range c.primaries[:len(c.primaries)-1] {
 		a.over = max(a.over, earlier.serves.to)
 	}
+	a.sameServer = strings.Contains(p.values["era"], fmt.Sprintf(`"server":%q`, p.server))
 	if len(p.log) > 0 {
 		a.survived = p.log[len(p.log)-1].at
 	}
