@@ -172,12 +172,33 @@ func TestTwoRestoresInARow(t *testing.T) {
 		return func(d dice) {
 			s.lose(d, setUp, upheaval{data: true})
 			_, watcher := s.watch(d)
-			defer watcher.Close()
 			time.Sleep(time.Second)
 			backup := s.w.now()
+			watcher.Close()
 			s.sprint(d, firn.Options{MaxLead: 5 * time.Minute, MinHold: 5 * time.Minute})
-			s.lose(d, backup, upheaval{data: true})
-			s.sprint(d, firn.Options{})
+			for range 2 { // the same backup again
+				time.Sleep(10 * time.Second)
+				s.lose(d, backup, upheaval{data: true})
+				s.sprint(d, firn.Options{})
+			}
+		}
+	})
+}
+
+// Floors must not add up over a store's life.
+func TestRestoresFarApart(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.kind = pick(s.w.dice, firn.NoFailover, firn.NoReplica)
+		s.addSnowflake(8, time.Second)
+		return func(d dice) {
+			for range 6 {
+				c := s.start(d, "next", s.w.now()+resumeLimit)
+				c.draw(1, 11*time.Minute, 0)
+				c.close()
+				time.Sleep(time.Hour)
+				s.start(d, "later", s.w.now()+resumeLimit).close()
+				s.lose(d, s.w.now(), upheaval{data: true})
+			}
 		}
 	})
 }
@@ -188,9 +209,12 @@ func TestRestoreUnderAFloorThatIsAhead(t *testing.T) {
 		s.addSnowflake(0, time.Second)
 		return func(d dice) {
 			s.operator.raiseFloor(time.Hour)
-			backup := s.w.now()
-			s.sprint(d, firn.Options{MaxLead: 5 * time.Minute, MinHold: 5 * time.Minute})
-			s.lose(d, backup, upheaval{data: true})
+			for range 3 {
+				s.start(d, "early", s.w.now()+resumeLimit).close()
+				backup := s.w.now()
+				s.sprint(d, firn.Options{MaxLead: 5 * time.Minute, MinHold: 5 * time.Minute})
+				s.lose(d, backup, upheaval{data: true})
+			}
 			s.sprint(d, firn.Options{})
 		}
 	})

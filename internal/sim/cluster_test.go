@@ -39,6 +39,7 @@ type primary struct {
 	offset       time.Duration // of its clock
 	serves       period
 	restart      period
+	waits        bool // whether its era opens only after the grace
 	alone        bool // whether it shows no replica, as just after a promotion
 
 	log       []entry

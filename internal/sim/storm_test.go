@@ -24,6 +24,7 @@ type storm struct {
 	short    bool          // whether every loss is short, so that nothing may end in doubt
 	watched  bool          // whether a process to which nothing happens runs throughout
 	deserted bool          // whether every other process ends at each event
+	floors   int           // how many raises and upheavals may have put the snowflake ahead
 	keep     time.Duration // no upheaval loses what was written before
 }
 
@@ -96,6 +97,7 @@ func (s *storm) happen(d dice, kind string) {
 	case kind == "raise" && s.ids != nil:
 		s.mend()
 		o.raiseFloor(d.upTo(pick(d, time.Minute, 5*time.Minute, time.Hour)))
+		s.floors++
 		s.keep = s.w.now() + 1
 	case kind == "move":
 		s.mend()
@@ -131,6 +133,12 @@ func (s *storm) strike(d dice, u upheaval) {
 		// A table that is dumped and loaded again between two beats looks like one that was rebuilt.
 		u.down += 2 * grace
 		u.afterlife = min(u.afterlife, u.down)
+	}
+	if s.ids != nil && !s.short {
+		// Floors on top of others lie further ahead than a successor that never heard of them would go.
+		if s.floors++; s.floors > 2 {
+			keep, u.afterlife = max(keep, c.latestEra()+1), 0
+		}
 	}
 	a := c.strike(d, u, keep)
 	o.note(a)

@@ -60,7 +60,7 @@ func (c *cluster) strike(d dice, u upheaval, keep time.Duration) aftermath {
 	old.serves.to = now + u.afterlife
 	p := c.add(d, old.before(cut), now+u.down)
 	if u.server {
-		p.server, p.alone = p.name, d.chance(0.5)
+		p.server, p.alone, p.waits = p.name, d.chance(0.5), c.kind != firn.LosslessFailover
 	} else {
 		p.offset = old.offset
 	}
@@ -90,9 +90,11 @@ func (p *primary) spareOpenEra(now, cut time.Duration, u upheaval) (_, afterlife
 	switch {
 	case cut > began || now+u.down-cut > longLoss || !u.server:
 		return cut, u.afterlife
+	case began == never && !p.waits:
+		return cut, 0
 	case began == never:
 		return cut, min(u.afterlife, grace)
-	case now < began+grace:
+	case now < began+grace && p.waits:
 		return cut, min(u.afterlife, began+grace-now)
 	}
 	return began + 1, u.afterlife
@@ -141,4 +143,16 @@ func (c *cluster) strikeWithin(d dice, u upheaval, gap time.Duration) aftermath 
 	early := max(born-gap-last, 0)
 	u.down, u.afterlife = u.down-early, max(u.afterlife-early, 0)
 	return c.strike(d, u, keep+1)
+}
+
+// latestEra returns when the latest era of any primary began.
+func (c *cluster) latestEra() (began time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.primaries {
+		if at := p.eraBegan(); at != never {
+			began = max(began, at)
+		}
+	}
+	return began
 }

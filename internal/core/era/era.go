@@ -87,7 +87,9 @@ func (l look) next(stored record.Era) record.Era {
 	}
 	if e.Server == "" && e.Data == "" {
 		e.Server, e.Data = h.Server, h.Data
-		e.Beat = l.now
+		if h.named() {
+			e.Beat = l.now
+		}
 		if h.Failover == Lossy {
 			e.LimitedFrom = l.now // nobody can be writing without limits
 		}
@@ -104,8 +106,12 @@ func (l look) next(stored record.Era) record.Era {
 	case h.Failover == Lossless || h.Failover == NoFailover:
 		e.LimitedFrom = 0
 	}
-	beats := h.Failover != NoFailover && e.MovedTo == ""
-	if age := l.now - e.Beat; beats && (e.Token != stored.Token || max(age, -age) >= (beatInterval-time.Second).Milliseconds()) {
+	due := max(l.now-e.Beat, e.Beat-l.now) >= (beatInterval - time.Second).Milliseconds()
+	if h.Failover == NoFailover {
+		// Its one beat in an era says that the clock has passed the floors.
+		due = e.Beat < highestFloor(e) && l.now >= highestFloor(e)
+	}
+	if e.MovedTo == "" && (due || e.Token != stored.Token) {
 		e.Beat = l.now
 	}
 	return l.opened(e)
@@ -172,16 +178,14 @@ func (l look) begin(e record.Era, inDoubt bool) record.Era {
 	e.Number, e.Failovers, e.Skipped = max(e.Number, used.Number)+1, max(e.Failovers, used.Failovers), max(e.Skipped, used.Skipped)
 	e.Doubt, e.Recovered = max(e.Doubt, used.Doubt), max(e.Recovered, used.Recovered)
 	e.LongestHoldMillis = max(e.LongestHoldMillis, used.LongestHoldMillis)
+	ahead := max(highestFloor(e)-l.lastBeat(e), 0)
 	e.Token, e.Began = record.RandomToken(), l.now
 
 	floor := l.now + (grace + skew).Milliseconds()
 	if inDoubt {
 		// Any hold may have been lost, and its holder may be cut off and issuing.
-		// It may have counted from the floor before, if that is still ahead.
-		if len(e.Floors) > 0 {
-			floor = max(floor, slices.Max(e.Floors)+slotSlack.Milliseconds())
-		}
-		e.Doubt, floor = e.Number, floor+longestHold(e)
+		// It may have been as far ahead of the clock as an earlier floor last was.
+		e.Doubt, floor = e.Number, floor+longestHold(e)+ahead
 	} else {
 		// A lost member may have started while the failovers before were still recent.
 		e.RecentFailovers = recentFailovers(e, l.now-Ageing.Milliseconds()) + 1
@@ -201,6 +205,23 @@ func (l look) opened(e record.Era) record.Era {
 		e.Opens = 0
 	}
 	return e
+}
+
+// lastBeat returns the latest time of which we know that e's floors were in
+// force. A store that names no history has no beats, and loses only what an operator says.
+func (l look) lastBeat(e record.Era) int64 {
+	if !l.history.named() {
+		return l.now
+	}
+	return max(e.Beat, l.used.Beat, e.Began)
+}
+
+// highestFloor returns about where e's floors put a new claim, or 0.
+func highestFloor(e record.Era) int64 {
+	if len(e.Floors) == 0 {
+		return 0
+	}
+	return slices.Max(e.Floors) + slotSlack.Milliseconds()
 }
 
 // longestHold returns how far past its clock or floor a generator may have reserved.

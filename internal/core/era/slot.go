@@ -49,10 +49,11 @@ func (v *View) slotFloors(g *grid.Grid, raised uint64, stamp record.Stamp, hostM
 	}
 	for i, ms := range v.Era.Floors {
 		if number := v.Era.Number - int64(len(v.Era.Floors)-1-i); number > stamp.Number && raised > 0 {
-			floor = max(floor, raised)
-			if number == v.Era.Doubt {
-				ms = max(ms, g.StartOf(g.TickOf(raised))+longestHold(v.Era))
+			// A loss that outlasts the ageing can have taken a whole hold above that floor.
+			if i < len(v.Era.LostFrom) && ms-v.Era.LostFrom[i] > Ageing.Milliseconds() {
+				raised = g.Position(g.TickOf(raised) + longestHold(v.Era)/g.TickMillis + 1)
 			}
+			floor = max(floor, raised)
 		}
 		floor = pastSlack(g, ms+behind, floor)
 		floors = append(floors, floor)
