@@ -302,3 +302,20 @@ func TestMoveAgainAfterTheTargetLostItsOpening(t *testing.T) {
 		}
 	})
 }
+
+func TestLostMemberOfARetiredFamilyStaysRetired(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c := s.addCounter("ordered", true)
+		return func(d dice) {
+			survivor := s.start(d, "survivor", commandLimit)
+			defer survivor.close()
+			survivor.killed.Store(true)
+			s.lose(d, setUp, upheaval{server: true})
+			s.operator.must("retire", func(ctx context.Context, h *host) error { return firn.Retire(ctx, h, c.declared) })
+			survivor.killed.Store(false)
+			if _, err := c.draw(survivor.host, survivor.counters[0], 1, resumeLimit); !errors.Is(err, firn.ErrRetired) {
+				s.w.failf("a member of a retired family gave %v", err)
+			}
+		}
+	})
+}

@@ -77,7 +77,11 @@ func (f *refiller) follow(ctx context.Context, view *era.View) {
 				return stored, err
 			}
 			if known := cmp.Or(f.Acked, f.opened); known.Stamp.Number < view.Era.Number {
-				stored = known // the counter's creation was lost, so put it back
+				// The counter's creation was lost. Put it back, unless its family has retired since.
+				if _, err := record.FindSpace(ctx, view, f.counter.space); err != nil && !errors.Is(err, errs.ErrNotFound) {
+					return stored, err
+				}
+				stored = known
 			}
 		}
 		return view.Prepare(stored), view.CheckStamp(ctx, stored)
