@@ -319,3 +319,25 @@ func TestLostMemberOfARetiredFamilyStaysRetired(t *testing.T) {
 		}
 	})
 }
+
+// The survivor's reach is far up, since it once asked for too many.
+func TestMemberLostInTwoFailovers(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c := s.addCounter("ordered", true)
+		return func(d dice) {
+			survivor := s.start(d, "survivor", commandLimit)
+			survivor.draw(1, 0, 0)
+			if _, err := c.draw(survivor.host, survivor.counters[0], s.slack, time.Second); err == nil {
+				s.w.failf("got more than the slack at once")
+			}
+			survivor.draw(1, 0, 0)
+			s.lose(d, setUp, upheaval{server: true})
+			time.Sleep(10 * time.Second)
+			began := s.w.now()
+			survivor.draw(s.slack/2, 0, began+resumeLimit)
+			survivor.kill()
+			s.lose(d, began, upheaval{server: true})
+			s.takeAll(d, c, 1000)
+		}
+	})
+}

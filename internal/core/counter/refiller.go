@@ -70,22 +70,41 @@ func (f *refiller) follow(ctx context.Context, view *era.View) {
 		f.Known = false
 	}
 	f.era, f.Store = view, view
-	f.Prepare = func(stored record.Record) (record.Record, error) {
+	f.Prepare = func(stored record.Record) (_ record.Record, err error) {
 		if !stored.Exists() {
-			// The read may have gone to a newer server than the view knows of.
-			if err := view.Recheck(ctx); err != nil {
+			if stored, err = f.replacement(ctx, view); err != nil {
 				return stored, err
-			}
-			if known := cmp.Or(f.Acked, f.opened); known.Stamp.Number < view.Era.Number {
-				// The counter's creation was lost. Put it back, unless its family has retired since.
-				if _, err := record.FindSpace(ctx, view, f.counter.space); err != nil && !errors.Is(err, errs.ErrNotFound) {
-					return stored, err
-				}
-				stored = known
 			}
 		}
 		return view.Prepare(stored), view.CheckStamp(ctx, stored)
 	}
+}
+
+// replacement returns what to put in place of a record that is gone, or the zero
+// Record if nothing explains that.
+//
+// Invariant: a member starts again as it would for a new process. The reach that
+// we remember may be higher, and another failover would not know of that skip.
+func (f *refiller) replacement(ctx context.Context, view *era.View) (record.Record, error) {
+	// The read may have gone to a newer server than the view knows of.
+	if err := view.Recheck(ctx); err != nil {
+		return record.Record{}, err
+	}
+	known := cmp.Or(f.Acked, f.opened)
+	found, err := record.FindSpace(ctx, view, f.counter.space)
+	switch {
+	case err != nil && !errors.Is(err, errs.ErrNotFound):
+		return record.Record{}, err
+	case view.Era.Number == 0 && !view.Limited():
+	case found.Family != "":
+		found.Nonce = known.Nonce
+		return view.Member(found.Record), nil
+	case known.Stamp.Number < view.Era.Number:
+		return known, nil
+	case err == nil:
+		return record.Record{}, fmt.Errorf("%w: two servers disagree on whether the counter exists", errs.ErrUnavailable)
+	}
+	return record.Record{}, nil
 }
 
 // start fetches the first block, and starts the loop.
