@@ -341,3 +341,15 @@ func TestMemberLostInTwoFailovers(t *testing.T) {
 		}
 	})
 }
+
+func TestDumpLoadedIntoAnotherLosslessServer(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.kind = firn.LosslessFailover
+		c := s.addCounter("ordered", false)
+		return func(d dice) {
+			s.takeAll(d, c, 5)
+			s.lose(d, setUp, upheaval{server: true, data: true})
+			s.operator.checkRefusal()
+		}
+	})
+}

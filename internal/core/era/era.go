@@ -154,7 +154,7 @@ func (l look) afterNewHistory(e record.Era) record.Era {
 		// Reloaded, unless we watched the table up to a moment ago and miss nothing.
 		rebuilt := h.Rebuilds && e.Token == l.used.Token && e.Writes >= l.used.Writes && short && silence <= freshFor+grace
 		return l.begin(e, !rebuilt)
-	case h.Failover == Lossless && short && (e.Token != l.used.Token || e.Writes >= l.used.Writes):
+	case h.Failover == Lossless && short && (h.Data == e.Data || h.Rebuilds) && (e.Token != l.used.Token || e.Writes >= l.used.Writes):
 		return e
 	}
 	limited := e.LimitedFrom != 0 && e.Beat >= e.LimitedFrom
