@@ -132,7 +132,7 @@ func TestClonedCounterPartsAtItsNextWrite(t *testing.T) {
 func TestClonedGeneratorPartsAtItsNextWrite(t *testing.T) {
 	withClones(t, func(t *testing.T, w *world) {
 		s, d := &site{w: w}, w.dice
-		s.addSnowflake(pick(d, 1, 4), time.Second)
+		s.addSnowflake(pick(d, 2, 4), time.Second)
 		opts := firn.Options{MaxLead: time.Minute, MaxSlots: 1, Seed: d.Uint64()}
 		var generators [2]*firn.Generator
 		twins := clones(t, w, func(i int, h *host) {

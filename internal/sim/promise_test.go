@@ -259,7 +259,7 @@ func planSteadyLoad(w *world) {
 	s := newSite(w, firn.LossyFailover)
 	c := s.addCounter(pick(w.dice, "plain", "ordered"), false)
 	s.direct(func(d dice) {
-		const pace, warmedUp = 10 * time.Second, 3 * warm
+		const pace, warmedUp = 10 * time.Second, 4 * warm
 		var all sync.WaitGroup
 		for range d.between(1, 3) {
 			d, n := d.fork(), d.between(1, pick(d, 2, s.slack/4, s.slack/2))

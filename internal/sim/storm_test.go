@@ -132,18 +132,21 @@ func (s *storm) strike(d dice, u upheaval) {
 	if u.data && u.lag > 0 && c.rebuilds {
 		// A table that is dumped and loaded again between two beats looks like one that was rebuilt.
 		u.down += 2 * grace
+		if u.server && c.kind == firn.LosslessFailover {
+			u.down += longLoss // or like a replica's copy
+		}
 		u.afterlife = min(u.afterlife, u.down)
 	}
 	if s.ids != nil && !s.short {
 		// Floors on top of others lie further ahead than a successor that never heard of them would go.
-		if s.floors++; s.floors > 2 {
+		if s.floors++; s.floors > 1 {
 			keep, u.afterlife = max(keep, c.latestEra()+1), 0
 		}
 	}
 	a := c.strike(d, u, keep)
 	o.note(a)
 	// Limits need a moment to come into force, and so a new replica may end in doubt.
-	automatic := a.server && !a.data && c.kind >= firn.LossyFailover && a.gap() <= shortLoss && a.survived > c.replicaAt+grace
+	automatic := a.server && !a.data && c.kind >= firn.LossyFailover && a.gap() <= shortLoss && (c.replicaAt <= 0 || a.survived > c.replicaAt+30*time.Second)
 	if !automatic || !s.watched || c != s.first {
 		s.excuse(firn.ErrRewound)
 	}

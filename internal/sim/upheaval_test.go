@@ -52,12 +52,17 @@ func (c *cluster) strike(d dice, u upheaval, keep time.Duration) aftermath {
 	defer c.mu.Unlock()
 	old, now := c.newest(), c.w.now()
 	cut := max(now-u.lag+1, keep)
-	if len(c.primaries) > 1 {
-		cut, u.afterlife = old.spareOpenEra(now, cut, u)
-		c.w.reachIf(cut <= old.eraBegan() && old.eraBegan() != never, pathLostEra)
-		c.w.reachIf(cut > old.eraBegan() && cut < old.serves.from+2*grace && now > old.serves.from+grace, pathLostHealing)
-	}
 	old.serves.to = now + u.afterlife
+	// A long loss ends in doubt, and so does a restore that is seen as one.
+	if now+u.down-cut <= longLoss && (u.server || old.server != c.primaries[0].server) {
+		for _, p := range c.primaries[1:] {
+			cut = p.spareOpenEra(now, cut)
+		}
+	}
+	if began := old.eraBegan(); len(c.primaries) > 1 && began != never {
+		c.w.reachIf(cut <= began, pathLostEra)
+		c.w.reachIf(cut > began && cut < began+grace && now > began+grace, pathLostHealing)
+	}
 	p := c.add(d, old.before(cut), now+u.down)
 	if u.server {
 		p.server, p.alone, p.waits = p.name, d.chance(0.5), c.kind != firn.LosslessFailover
@@ -82,22 +87,23 @@ func (c *cluster) strike(d dice, u upheaval, keep time.Duration) aftermath {
 	return a
 }
 
-// spareOpenEra keeps a failover from losing every trace of an era that had
-// opened on p, or would. No successor could know of that era, and firn does not
-// cover it. A long loss or a restore is left as it is, since it ends in doubt.
-func (p *primary) spareOpenEra(now, cut time.Duration, u upheaval) (_, afterlife time.Duration) {
+// spareOpenEra keeps a short loss from taking every trace of an era that opens
+// on p. No successor could know of that era, and firn does not cover it. So either
+// p stops before its era opens, or the cut that it returns is late enough.
+func (p *primary) spareOpenEra(now, cut time.Duration) time.Duration {
 	began := p.eraBegan()
-	switch {
-	case cut > began || now+u.down-cut > longLoss || !u.server:
-		return cut, u.afterlife
-	case began == never && !p.waits:
-		return cut, 0
-	case began == never:
-		return cut, min(u.afterlife, grace)
-	case now < began+grace && p.waits:
-		return cut, min(u.afterlife, began+grace-now)
+	opens := min(began, now)
+	if p.waits {
+		opens += grace
 	}
-	return began + 1, u.afterlife
+	switch {
+	case cut > began:
+	case opens >= now:
+		p.serves.to = min(p.serves.to, opens)
+	case p.serves.to > opens:
+		return began + 1
+	}
+	return cut
 }
 
 // restart stops the newest primary for a time. It loses nothing.
