@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -350,6 +351,47 @@ func TestDumpLoadedIntoAnotherLosslessServer(t *testing.T) {
 			s.takeAll(d, c, 5)
 			s.lose(d, setUp, upheaval{server: true, data: true})
 			s.operator.checkRefusal()
+		}
+	})
+}
+
+// A blinker loses one write, and then finds no member twice, as if those reads
+// had gone to a new primary and all else to the old one.
+type blinker struct {
+	*host
+	key    string
+	blinks atomic.Int32
+}
+
+func (b *blinker) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {
+	if key == b.key && b.blinks.CompareAndSwap(3, 2) {
+		return errNoAnswer
+	}
+	return b.host.CompareAndSwap(ctx, key, old, value)
+}
+
+func (b *blinker) Get(ctx context.Context, key string) ([]byte, error) {
+	if key == b.key && (b.blinks.CompareAndSwap(2, 1) || b.blinks.CompareAndSwap(1, 0)) {
+		return nil, nil
+	}
+	return b.host.Get(ctx, key)
+}
+
+func TestMemberThatOnlyTheNewPrimaryLacks(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c := s.addCounter("ordered", true)
+		return func(d dice) {
+			s.takeAll(d, c, 5)
+			b := &blinker{host: s.first.newHost(d, "blinker"), key: "space/" + c.name}
+			counter, err := firn.OpenCounter(context.Background(), b, c.name, firn.CounterOptions{Logger: b.log()})
+			if err == nil {
+				defer counter.Close()
+				b.blinks.Store(3)
+				_, err = c.draw(b.host, counter, 1, commandLimit)
+			}
+			if err != nil || b.blinks.Load() != 0 {
+				b.failf("got %v, with %d blinks left", err, b.blinks.Load())
+			}
 		}
 	})
 }

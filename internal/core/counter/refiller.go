@@ -91,6 +91,7 @@ func (f *refiller) replacement(ctx context.Context, view *era.View) (record.Reco
 		return record.Record{}, err
 	}
 	known := cmp.Or(f.Acked, f.opened)
+	known.Nonce = record.RandomToken() // a series that begins here must not go on from the real record
 	found, err := record.FindSpace(ctx, view, f.counter.space)
 	switch {
 	case err != nil && !errors.Is(err, errs.ErrNotFound):
