@@ -35,12 +35,6 @@ func (s *site) lose(d dice, after time.Duration, u upheaval) {
 	s.operator.note(s.cluster().strike(d, u, 0))
 }
 
-// watch keeps the beat going on a new host.
-func (s *site) watch(d dice) (*host, *firn.EraWatcher) {
-	h := s.cluster().newHost(d, "watcher")
-	return h, firn.WatchEra(h, h.log())
-}
-
 // takeAll has a new process take all the numbers that it can get at once, up to most.
 func (s *site) takeAll(d dice, c *tally, most int) {
 	h := s.cluster().newHost(d, "taker")
@@ -254,8 +248,7 @@ func TestPinnedGeneratorResumesInTime(t *testing.T) {
 // backfillAt gives IDs to as many rows as fit one slot in the tick of a point in time.
 func (s *site) backfillAt(at time.Duration) error {
 	return s.operator.try("backfill", func(ctx context.Context, h *host) error {
-		_, err := s.backfillRows(ctx, h, at, at)
-		return err
+		return s.backfillRows(ctx, h, at, at)
 	})
 }
 

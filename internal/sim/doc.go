@@ -7,6 +7,9 @@
 //	go test ./internal/sim -v -cpu 1 -from 1 -seeds 100000     a range, and the paths it reached
 //	go test ./internal/sim -run Simulation -v -cpu 1 -seed 42  one seed, with a trace
 //
+// TestSimulation's store keeps what it has acknowledged. TestFailovers's is a
+// cluster that does not, and takes the same flags.
+//
 // Ordered counters are also checked for linearizability, with porcupine, on a
 // fifth as many seeds.
 //
@@ -17,4 +20,8 @@
 //
 // The world (world, store, clock, process and ledger) knows nothing about kinds
 // of ID. Each kind of actor has a file, and populate in sim_test.go adds them.
+//
+// TestFailovers has a site: a cluster, the hosts that connect to it, and an
+// operator. A storm strikes it with upheavals, under a faulty load. The plans in
+// promise_test.go have one event and no faults, and check how long things take.
 package sim

@@ -169,8 +169,7 @@ func (s *storm) backfill(d dice, h *host) {
 		rows[i] = latest - time.Duration(i)*s.ids.layout.Tick()
 	}
 	err := within(3*time.Minute, func(ctx context.Context) error {
-		_, err := s.backfillRows(ctx, h, rows...)
-		return err
+		return s.backfillRows(ctx, h, rows...)
 	})
 	s.w.reachIf(err == nil, pathBackfilled)
 	if err != nil && !errors.Is(err, firn.ErrExhausted) && !strings.Contains(err.Error(), "may be in use") {
@@ -178,20 +177,20 @@ func (s *storm) backfill(d dice, h *host) {
 	}
 }
 
-func (s *site) backfillRows(ctx context.Context, h *host, rows ...time.Duration) ([]firn.ID, error) {
+func (s *site) backfillRows(ctx context.Context, h *host, rows ...time.Duration) error {
 	space, err := firn.Lookup(ctx, h, s.ids.name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	b, err := firn.NewBackfill(space)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = b.Add(s.w.start.Add(rows[i]))
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ids, err := b.Reserve(ctx, h)
 	h.tracef("backfills %d: %v", ids, err)
 	s.ids.ledger.record(h.process, ids)
-	return ids, err
+	return err
 }

@@ -191,8 +191,7 @@ func planSnapshot(w *world) {
 	s := newSite(w, pick(w.dice, firn.NoReplica, firn.LossyFailover))
 	c := s.addCounter("ordered", false)
 	s.direct(func(d dice) {
-		h := s.first.newHost(d, "watcher")
-		watcher := firn.WatchEra(h, h.log())
+		_, watcher := s.watch(d)
 		defer watcher.Close()
 		time.Sleep(time.Minute)
 		if err := s.operator.drawOne(c, time.Second); err != nil {

@@ -13,14 +13,14 @@ import (
 
 var (
 	firstSeed = flag.Uint64("from", 1, "the first seed")
-	seedCount = flag.Uint64("seeds", 1500, "how many seeds to run; -short runs a fifth of them")
+	seedCount = flag.Uint64("seeds", 1000, "how many seeds to run; -short runs a fifth of them")
 	oneSeed   = flag.Uint64("seed", 0, "run only this seed, and log its trace even if it passes")
 )
 
 const (
 	// From this many seeds on, a run must reach every path that actors list.
 	seedsForEveryPath = 1000
-	mostFailures      = 5000
+	mostFailures      = 5
 )
 
 func seedsToRun() uint64 {

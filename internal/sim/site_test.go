@@ -199,3 +199,9 @@ func (s *site) drawSnowflakes(h *host, g *firn.Generator, n int, limit time.Dura
 
 // timeOf returns the point in time that a snowflake carries.
 func (s *site) timeOf(id firn.ID) time.Duration { return s.ids.layout.Time(id).Sub(s.w.start) }
+
+// watch keeps the beat going on a new host.
+func (s *site) watch(d dice) (*host, *firn.EraWatcher) {
+	h := s.cluster().newHost(d, "watcher")
+	return h, firn.WatchEra(h, h.log())
+}

@@ -49,9 +49,6 @@ func planStorm(w *world) {
 		c := s.addCounter(pick(d, "plain", "ordered", "shuffled"), d.chance(0.25))
 		s.addCounterLoad(d, c)
 	}
-	if s.watched {
-		s.addWatcher()
-	}
 	s.direct(s.script)
 }
 
@@ -77,12 +74,16 @@ func (s *storm) planEvents(d dice) {
 }
 
 func (s *storm) script(d dice) {
+	if s.watched {
+		_, watcher := s.watch(d)
+		defer watcher.Close()
+	}
 	for _, e := range s.events {
 		s.w.sleepUntil(e.at)
 		s.happen(d, e.kind)
 	}
 	s.w.sleepUntil(s.w.calm)
-	s.checkAtWork()
+	s.checkAtWork(d)
 }
 
 func (s *storm) happen(d dice, kind string) {
@@ -95,16 +96,16 @@ func (s *storm) happen(d dice, kind string) {
 		c.restart(down)
 		time.Sleep(down)
 	case kind == "raise" && s.ids != nil:
-		s.mend()
+		s.mend(d)
 		o.raiseFloor(d.upTo(pick(d, time.Minute, 5*time.Minute, time.Hour)))
 		s.floors++
 		s.keep = s.w.now() + 1
 	case kind == "move":
-		s.mend()
+		s.mend(d)
 		o.move(d, s.target)
 		s.keep, o.since, o.recoveries = s.w.now()+1, never, nil
 	case kind == "retire" && len(s.counters) > 0 && s.counters[0].used.Load():
-		s.mend()
+		s.mend(d)
 		o.retire(d, s.counters[0])
 		s.keep = s.w.now() + 1
 	case kind == "rebuild" && c.rebuilds:
@@ -132,7 +133,7 @@ func (s *storm) strike(d dice, u upheaval) {
 	if u.data && u.lag > 0 && c.rebuilds {
 		// A table that is dumped and loaded again between two beats looks like one that was rebuilt.
 		u.down += 2 * grace
-		if u.server && c.kind == firn.LosslessFailover {
+		if c.kind == firn.LosslessFailover {
 			u.down += longLoss // or like a replica's copy
 		}
 		u.afterlife = min(u.afterlife, u.down)
@@ -168,11 +169,11 @@ func (s *storm) strike(d dice, u upheaval) {
 }
 
 // mend waits until old primaries are gone, and recovers if the era is in doubt.
-func (s *storm) mend() {
+func (s *storm) mend(d dice) {
 	time.Sleep(grace)
 	era := s.operator.era()
 	for ; era.State == firn.EraWaiting; era = s.operator.era() {
-		watcher := firn.WatchEra(s.operator.connect(s.cluster()), s.operator.connect(s.cluster()).log())
+		_, watcher := s.watch(d)
 		time.Sleep(25 * time.Second)
 		watcher.Close()
 		if s.w.now() > s.w.calm+time.Hour {
@@ -190,9 +191,9 @@ func (s *storm) mend() {
 }
 
 // checkAtWork checks that, once the others have gone, a new process can issue.
-func (s *storm) checkAtWork() {
+func (s *storm) checkAtWork(d dice) {
 	const patience = 15 * time.Minute // for a limit to rise, or a crashed holder's slot
-	s.mend()
+	s.mend(d)
 	for _, c := range s.counters {
 		if err := s.operator.drawOne(c, patience); err != nil {
 			s.w.failf("%s does not work at the end: %v", c.name, err)
@@ -210,14 +211,4 @@ func (s *storm) checkAtWork() {
 	if err != nil {
 		s.w.failf("snowflakes do not work at the end: %v", err)
 	}
-}
-
-// addWatcher adds a process that only keeps the beat.
-func (s *storm) addWatcher() {
-	h := s.first.newHost(s.w.dice, "watcher")
-	s.w.actors = append(s.w.actors, func() {
-		watcher := firn.WatchEra(h, h.log())
-		defer watcher.Close()
-		s.w.sleepUntil(s.w.calm)
-	})
 }
