@@ -282,7 +282,7 @@ func TestMoveAgainAfterTheTargetLostItsOpening(t *testing.T) {
 		return func(d dice) {
 			s.operator.move(d, target)
 			target.mu.Lock()
-			opening := slices.IndexFunc(target.newest().log, func(e entry) bool { return e.key == "era" && !strings.Contains(e.value, "filling") })
+			opening := slices.IndexFunc(target.newest().log, func(e entry) bool { return e.key == eraKey && !strings.Contains(e.value, "filling") })
 			opened := target.newest().log[opening].at
 			target.mu.Unlock()
 			s.takeAll(d, c, 1000)
@@ -385,6 +385,71 @@ func TestMemberThatOnlyTheNewPrimaryLacks(t *testing.T) {
 			if err != nil || b.blinks.Load() != 0 {
 				b.failf("got %v, with %d blinks left", err, b.blinks.Load())
 			}
+		}
+	})
+}
+
+// A replica may have the give-back, and none of the renewals after it.
+func TestGiveBackUnsettlesAMark(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addSnowflake(2, time.Second)
+		return func(d dice) {
+			long := s.startWith(d, "long", firn.Options{MaxLead: time.Hour}, commandLimit)
+			time.Sleep(warm)
+			crowd := s.start(d, "crowd", warm+commandLimit)
+			defer crowd.close()
+			time.Sleep(40 * time.Second)
+			shortened := s.w.now()
+			for range 20 {
+				long.sprint()
+			}
+			pin := map[string]int64{"worker": long.gen.Status().Slots[0]}
+			long.kill()
+			s.lose(d, shortened, upheaval{server: true})
+			s.sprint(d, firn.Options{Pin: pin})
+		}
+	})
+}
+
+// A holder that is cut off goes on for its whole hold, which the backup does not show.
+func TestRestoreUnderAHolderThatIsCutOff(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.kind = firn.NoReplica
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			old := s.startWith(d, "old", firn.Options{MinHold: 10 * time.Minute}, commandLimit)
+			defer old.close()
+			old.killed.Store(true)
+			s.lose(d, setUp, upheaval{data: true})
+			s.sprint(d, firn.Options{})
+			for range 10 * 60 {
+				time.Sleep(time.Second)
+				old.sprint()
+			}
+		}
+	})
+}
+
+// The old primary gives the slot to another while its holder is cut off. On the
+// new one the record is still the holder's own.
+func TestHolderLeavesASlotBelowTheFloor(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			opts := firn.Options{MaxLead: time.Minute}
+			holder := s.startWith(d, "holder", opts, commandLimit)
+			defer holder.close()
+			holder.killed.Store(true)
+			silent := s.w.now()
+			other := s.startWith(d, "other", opts, commandLimit)
+			for range 4 {
+				other.sprint()
+			}
+			other.kill()
+			s.lose(d, silent, upheaval{server: true})
+			holder.killed.Store(false)
+			time.Sleep(resumeLimit)
+			holder.sprint()
 		}
 	})
 }

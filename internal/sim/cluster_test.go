@@ -98,7 +98,7 @@ func (p *primary) before(at time.Duration) []entry {
 // eraBegan returns when a primary first took a write of the era's record, or never.
 func (p *primary) eraBegan() time.Duration {
 	for _, e := range p.log[p.inherited:] {
-		if e.key == "era" {
+		if e.key == eraKey {
 			return e.at
 		}
 	}

@@ -15,6 +15,7 @@ import (
 const (
 	resumeLimit = 25 * time.Second
 	aheadLimit  = time.Minute
+	pace        = 10 * time.Second // of a steady load
 	// After so long, what a process first reserved has settled, and its hold has grown.
 	warm = 6 * time.Minute
 )
@@ -89,7 +90,7 @@ func (c *client) draw(n int, ahead, by time.Duration) {
 }
 
 // work calls draw at a steady pace until a point in time.
-func (c *client) work(until, pace time.Duration, draw func()) {
+func (c *client) work(until time.Duration, draw func()) {
 	for next := c.w.now(); next < until; next += pace {
 		c.w.sleepUntil(next)
 		draw()
@@ -134,14 +135,14 @@ func planFailover(w *world) {
 		if survives {
 			until += warm
 		}
-		old.work(until, 10*time.Second, func() { old.draw(1, 0, 0) })
+		old.work(until, func() { old.draw(1, 0, 0) })
 		u := newFailover(d, pick(d, d.upTo(shortLoss), shortLoss))
 		a := s.first.strikeWithin(d, u, shortLoss)
 		var both sync.WaitGroup
 		if survives {
 			both.Go(func() {
 				defer old.close()
-				old.work(a.born+3*time.Minute, 10*time.Second, func() { old.draw(1, aheadLimit, a.born+resumeLimit) })
+				old.work(a.born+3*time.Minute, func() { old.draw(1, aheadLimit, a.born+resumeLimit) })
 			})
 		} else {
 			old.kill()
@@ -149,7 +150,7 @@ func planFailover(w *world) {
 		w.sleepUntil(a.born + d.upTo(pick(d, time.Second, 4*time.Second)))
 		young := s.start(d, "young", a.born+resumeLimit)
 		defer young.close()
-		young.work(a.born+3*time.Minute, 10*time.Second, func() { young.draw(1, aheadLimit, 0) })
+		young.work(a.born+3*time.Minute, func() { young.draw(1, aheadLimit, 0) })
 		both.Wait()
 	})
 }
@@ -162,7 +163,7 @@ func planRestore(w *world) {
 	s.addUsualSpaces(w.dice)
 	s.direct(func(d dice) {
 		old := s.start(d, "old", w.now()+time.Second)
-		old.work(10*time.Second+d.upTo(warm), 10*time.Second, func() { old.draw(3, 0, 0) })
+		old.work(10*time.Second+d.upTo(warm), func() { old.draw(3, 0, 0) })
 		u := upheaval{lag: d.upTo(w.now()), data: true}
 		if d.chance(0.5) {
 			pick(d, old.kill, old.close)()
@@ -170,7 +171,7 @@ func planRestore(w *world) {
 			defer old.close()
 			// To a running process, a recent backup in a store that rebuilds its tables is a short failover.
 			if s.first.rebuilds {
-				old.work(w.now()+longLoss+time.Second, 10*time.Second, func() { old.draw(3, 0, 0) })
+				old.work(w.now()+longLoss+time.Second, func() { old.draw(3, 0, 0) })
 				u.lag += longLoss + time.Second
 			}
 		}
@@ -181,7 +182,7 @@ func planRestore(w *world) {
 		}
 		young := s.start(d, "young", w.now()+resumeLimit)
 		defer young.close()
-		young.work(w.now()+3*time.Minute, 10*time.Second, func() { young.draw(3, 12*time.Minute, 0) })
+		young.work(w.now()+3*time.Minute, func() { young.draw(3, 12*time.Minute, 0) })
 	})
 }
 
@@ -220,7 +221,7 @@ func planNoLoss(w *world) {
 	s.direct(func(d dice) {
 		c, issued := s.start(d, "first", w.now()+time.Second), int64(0)
 		for range d.between(1, 3) {
-			c.work(w.now()+d.upTo(time.Minute), 10*time.Second, func() {
+			c.work(w.now()+d.upTo(time.Minute), func() {
 				n := d.between(1, most)
 				c.draw(n, 0, 0)
 				issued += int64(n)
@@ -258,7 +259,7 @@ func planSteadyLoad(w *world) {
 	s := newSite(w, firn.LossyFailover)
 	c := s.addCounter(pick(w.dice, "plain", "ordered"), false)
 	s.direct(func(d dice) {
-		const pace, warmedUp = 10 * time.Second, 4 * warm
+		const warmedUp = 4 * warm
 		var all sync.WaitGroup
 		for range d.between(1, 3) {
 			d, n := d.fork(), d.between(1, pick(d, 2, s.slack/4, s.slack/2))
@@ -269,11 +270,11 @@ func planSteadyLoad(w *world) {
 				if w.failed() {
 					return
 				}
-				client.work(warmedUp, pace, func() {
+				client.work(warmedUp, func() {
 					_, err := c.draw(client.host, client.counters[0], n, pace/5)
 					s.checkError(client.host, err)
 				})
-				client.work(warmedUp+warm, pace, func() { client.draw(n, 0, w.now()+3*s.prompt()) })
+				client.work(warmedUp+warm, func() { client.draw(n, 0, w.now()+3*s.prompt()) })
 			})
 		}
 		all.Wait()

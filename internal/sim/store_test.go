@@ -28,6 +28,9 @@ func faults() []path {
 
 func storePaths() []path { return append(faults(), pathStoreClash) }
 
+// eraKey's record never goes back here, not even in a stale read: firn takes that for a restore.
+const eraKey = "era"
+
 var errNoAnswer = errors.New("simulated: the store did not answer")
 
 // A store does the worst that firn.Store allows: it keeps what it acknowledged,
@@ -132,6 +135,9 @@ func (s *store) get(d dice, key string) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at, err := s.readTime(d)
+	if key == eraKey {
+		at = never
+	}
 	return s.valueAt(key, at), err
 }
 
@@ -193,7 +199,7 @@ func (s *store) swap(d dice, w write) error {
 	case !s.apply(w):
 		s.note(w, pathStoreClash)
 		return firn.ErrConflict
-	case s.strikes(d, faultRollBack):
+	case w.key != eraKey && s.strikes(d, faultRollBack):
 		s.later(d, func() { s.rollBack(w) })
 		return pick(d, errNoAnswer, firn.ErrConflict)
 	case s.strikes(d, faultNoReply):
@@ -205,7 +211,9 @@ func (s *store) swap(d dice, w write) error {
 	}
 	// A slot's record builds on its space's, as well as on its own past.
 	s.harden(w.key)
-	s.harden("space/" + strings.SplitN(w.key, "/", 3)[1])
+	if w.key != eraKey {
+		s.harden("space/" + strings.SplitN(w.key, "/", 3)[1])
+	}
 	return nil
 }
 

@@ -77,7 +77,7 @@ func (c *cluster) strike(d dice, u upheaval, keep time.Duration) aftermath {
 	for _, earlier := range c.primaries[:len(c.primaries)-1] {
 		a.over = max(a.over, earlier.serves.to)
 	}
-	a.sameServer = strings.Contains(p.values["era"], fmt.Sprintf(`"server":%q`, p.server))
+	a.sameServer = strings.Contains(p.values[eraKey], fmt.Sprintf(`"server":%q`, p.server))
 	if len(p.log) > 0 {
 		a.survived = p.log[len(p.log)-1].at
 	}
