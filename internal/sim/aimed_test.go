@@ -397,7 +397,6 @@ func TestGiveBackUnsettlesAMark(t *testing.T) {
 			long := s.startWith(d, "long", firn.Options{MaxLead: time.Hour}, commandLimit)
 			time.Sleep(warm)
 			crowd := s.start(d, "crowd", warm+commandLimit)
-			defer crowd.close()
 			time.Sleep(40 * time.Second)
 			shortened := s.w.now()
 			for range 20 {
@@ -405,6 +404,7 @@ func TestGiveBackUnsettlesAMark(t *testing.T) {
 			}
 			pin := map[string]int64{"worker": long.gen.Status().Slots[0]}
 			long.kill()
+			crowd.kill()
 			s.lose(d, shortened, upheaval{server: true})
 			s.sprint(d, firn.Options{Pin: pin})
 		}
@@ -450,6 +450,29 @@ func TestHolderLeavesASlotBelowTheFloor(t *testing.T) {
 			holder.killed.Store(false)
 			time.Sleep(resumeLimit)
 			holder.sprint()
+		}
+	})
+}
+
+// The process has yet to hear of the move, and the mover of the member.
+func TestMemberFirstUsedJustAfterAMove(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c, target := s.addCounter("plain", true), newCluster(s.w, "new", firn.NoReplica)
+		return func(d dice) {
+			h, watcher := s.watch(d)
+			defer watcher.Close()
+			time.Sleep(time.Second)
+			s.operator.must("move", func(ctx context.Context, from *host) error {
+				_, err := firn.Move(ctx, from, s.operator.connect(target), target.name)
+				return err
+			})
+			counter, err := c.open(h, 0, time.Second)
+			if err == nil {
+				counter.Close()
+			}
+			if !errors.Is(err, firn.ErrMoved) {
+				h.failf("opened a member in the old store, and got %v", err)
+			}
 		}
 	})
 }

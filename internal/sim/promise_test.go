@@ -75,7 +75,8 @@ func (c *client) draw(n int, ahead, by time.Duration) {
 	}
 	c.each(func() error {
 		ids, err := s.drawSnowflakes(c.host, c.gen, 1, s.prompt())
-		if err == nil && s.timeOf(ids[0]) > s.w.now()+c.clock[0].offset+ahead {
+		const lead = time.Second // a predecessor with a faster clock may have used it
+		if err == nil && s.timeOf(ids[0]) > s.w.now()+c.clock[0].offset+max(ahead, lead) {
 			c.failf("issued a snowflake of %v, which is more than %v ahead", s.timeOf(ids[0]), ahead)
 		}
 		return err
