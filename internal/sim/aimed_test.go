@@ -476,3 +476,17 @@ func TestMemberFirstUsedJustAfterAMove(t *testing.T) {
 		}
 	})
 }
+
+func TestRaiseKeepsTheSkipOfAnEarlierRecovery(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c := s.addCounter("shuffled", false)
+		return func(d dice) {
+			s.takeAll(d, c, 15)
+			s.lose(d, setUp, upheaval{data: true})
+			s.operator.recover()
+			s.lose(d, s.w.now(), upheaval{data: true})
+			s.operator.raiseAll()
+			s.takeAll(d, c, 15)
+		}
+	})
+}

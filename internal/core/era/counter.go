@@ -94,6 +94,11 @@ func (v *View) Heal(r record.Record) record.Record {
 	if !r.Counter.Exists() || v.behind(r.Stamp) || v.Refusal(r) != nil {
 		return r
 	}
+	return v.skip(r)
+}
+
+// skip is [View.Heal] for any counter whose stamp is not after the era's.
+func (v *View) skip(r record.Record) record.Record {
 	missed, doubted := uint64(v.Era.Failovers-r.Stamp.Failovers), r.Stamp.Number < v.Era.Doubt
 	size, slack := r.Counter.Size(), r.Counter.SlackOrDefault()
 	if missed > 0 {
@@ -209,6 +214,11 @@ func (v *View) Raise(ctx context.Context, name string, lift func(*record.Record)
 			}
 			if err := v.CheckStamp(ctx, space); err != nil && !errors.Is(err, errs.ErrRewound) {
 				return space, err
+			}
+			// The operator speaks of this doubt, and not of earlier losses that it has yet to skip.
+			owes := space.Stamp.Failovers < v.Era.Failovers || space.Stamp.Skipped < v.Era.Skipped
+			if owes && space.Counter.Exists() && !v.behind(space.Stamp) {
+				space = v.skip(space)
 			}
 			space = v.Heal(space)
 			space.Owner, space.Rewound = record.Owner{}, false
