@@ -77,7 +77,7 @@ func (f failover) play(s *scene) error {
 	err = s.resume(promoted)
 	o := s.tally.outcome()
 	return errors.Join(err,
-		unless(before.failures == 0, "%d calls failed under a steady load, before the failover", before.failures),
+		unless(before.failures == 0, "%d calls failed under a steady load, before the failover: %v", before.failures, before.firstFailure),
 		unless(o.refusals == 0, "%d calls asked for an operator", o.refusals),
 		unless(s.resumed <= resumeWithin, "service resumed %v after the promotion", s.resumed),
 		unless(o.lead <= mostAhead, "a snowflake was %v ahead", o.lead),

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,7 @@ type outcome struct {
 	garbled      error    // an answer that was not IDs, or IDs that fell
 	// Calls that failed: those that said what an operator must do, and the rest.
 	refusals, failures int
+	firstFailure       error
 	// The longest that a running server gave nothing from a space.
 	stall, orderedStall time.Duration
 	resumed             time.Duration // from the store's return until every client was served
@@ -79,6 +81,7 @@ func (t *tally) enter(c *client, asked time.Time, out string, err error) error {
 		c.answered = time.Time{} // waiting for an operator is no stall
 	case !errors.Is(err, errCutShort):
 		t.sum.failures++
+		t.sum.firstFailure = cmp.Or(t.sum.firstFailure, err)
 	}
 	return err
 }
