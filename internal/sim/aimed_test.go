@@ -120,10 +120,13 @@ func TestMemberLostADayAfterAFailover(t *testing.T) {
 	})
 }
 
-func TestSurvivorThatNeverWrotePutsBackItsMember(t *testing.T) {
+func TestSurvivorThatNeverWrotePutsBackItsCounter(t *testing.T) {
 	aim(t, func(s *site) func(dice) {
 		s.addCounter("ordered", true)
 		return func(d dice) {
+			time.Sleep(time.Second)
+			late := s.addCounter("ordered", false)
+			s.operator.must("create", func(ctx context.Context, h *host) error { return firn.CreateCounter(ctx, h, late.name, late.spec) })
 			survivor := s.start(d, "survivor", commandLimit)
 			defer survivor.close()
 			s.lose(d, setUp, upheaval{server: true})
@@ -487,6 +490,115 @@ func TestRaiseKeepsTheSkipOfAnEarlierRecovery(t *testing.T) {
 			s.lose(d, s.w.now(), upheaval{data: true})
 			s.operator.raiseAll()
 			s.takeAll(d, c, 15)
+		}
+	})
+}
+
+// The second failover loses the whole of the first one's era, which only a survivor knows of.
+func TestSurvivorTellsOfALostEra(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		c := s.addCounter("ordered", false)
+		return func(d dice) {
+			survivor, watcher := s.watch(d)
+			defer watcher.Close()
+			s.lose(d, setUp, upheaval{server: true})
+			s.takeAll(d, c, 1000)
+			time.Sleep(6 * time.Second)
+			survivor.killed.Store(true)
+			s.first.mu.Lock()
+			s.first.newest().serves.to = s.w.now()
+			sibling := s.first.add(d, s.first.primaries[0].log, s.w.now())
+			sibling.server = sibling.name
+			s.first.mu.Unlock()
+			_, stranger := s.watch(d)
+			defer stranger.Close()
+			time.Sleep(time.Second)
+			survivor.killed.Store(false)
+			s.takeAll(d, c, 1000)
+		}
+	})
+}
+
+func TestFetchingAheadLeavesHalfASlack(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addCounter("plain", false)
+		return func(d dice) {
+			idle, busy := s.start(d, "idle", commandLimit), s.start(d, "busy", commandLimit)
+			defer idle.close()
+			defer busy.close()
+			busy.draw(s.slack/2, 0, 0)
+		}
+	})
+}
+
+// A lost renewal is no rewind, and the slot's record may be another's by now.
+func TestHolderWritesNothingToALostSlot(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addSnowflake(4, time.Second)
+		return func(d dice) {
+			opts := firn.Options{MinHold: 10 * time.Minute}
+			stays, closes := s.startWith(d, "stays", opts, commandLimit), s.startWith(d, "closes", opts, commandLimit)
+			defer stays.close()
+			claimed := s.w.now()
+			time.Sleep(40 * time.Second)
+			s.lose(d, claimed, upheaval{server: true})
+			time.Sleep(grace / 2)
+			err := closes.gen.Close()
+			time.Sleep(resumeLimit)
+			if status := stays.gen.Status(); err != nil || status.Rewinds > 0 || status.Err != nil {
+				s.w.failf("one closed with %v, and the other has %+v", err, status)
+			}
+		}
+	})
+}
+
+func TestStoreWhoseClockIsAnHourBehind(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.newest().offset = -time.Hour
+		s.addSnowflake(0, time.Second)
+		return func(d dice) {
+			opts := firn.Options{MaxLead: time.Minute, MinHold: time.Minute}
+			s.sprint(d, opts)
+			s.lose(d, setUp, upheaval{server: true})
+			s.first.mu.Lock()
+			s.first.newest().offset = -time.Hour
+			s.first.mu.Unlock()
+			s.sprint(d, opts)
+			if era := s.operator.era(); era.State != firn.EraOpen || time.Since(era.Began) < time.Hour {
+				s.w.failf("the era is %+v", era)
+			}
+		}
+	})
+}
+
+// One process has seen the replica, and another still reserves without limits.
+func TestFailoverJustAfterAReplicaAppears(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.first.replicaAt = setUp + 3500*time.Millisecond
+		s.addCounter("ordered", false)
+		return func(d dice) {
+			unaware := s.start(d, "unaware", commandLimit)
+			s.w.sleepUntil(s.first.replicaAt)
+			_, watcher := s.watch(d)
+			defer watcher.Close()
+			time.Sleep(200 * time.Millisecond)
+			seen := s.w.now()
+			unaware.draw(5*s.slack, 0, 0)
+			unaware.kill()
+			s.lose(d, seen, upheaval{server: true})
+			s.operator.checkRefusal()
+		}
+	})
+}
+
+func TestBackfillRefusesInDoubt(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addSnowflake(4, time.Second)
+		return func(d dice) {
+			s.lose(d, setUp, upheaval{data: true})
+			if err := s.backfillAt(-time.Hour); !errors.Is(err, firn.ErrRewound) {
+				s.w.failf("a backfill in doubt gave %v", err)
+			}
 		}
 	})
 }
