@@ -602,3 +602,22 @@ func TestBackfillRefusesInDoubt(t *testing.T) {
 		}
 	})
 }
+
+// Counters skipped from marks that survivors had put back, and those are lost too.
+func TestLostRecoveryMustBeMadeAgain(t *testing.T) {
+	aim(t, func(s *site) func(dice) {
+		s.addCounter("ordered", false)
+		return func(d dice) {
+			_, watcher := s.watch(d)
+			defer watcher.Close()
+			s.lose(d, setUp, upheaval{data: true})
+			time.Sleep(10 * time.Second)
+			inDoubt := s.w.now()
+			s.operator.recover()
+			time.Sleep(10 * time.Second)
+			s.lose(d, inDoubt, upheaval{server: true})
+			time.Sleep(10 * time.Second)
+			s.operator.checkRefusal()
+		}
+	})
+}

@@ -134,7 +134,7 @@ func (l look) afterLoss(e record.Era) record.Era {
 	case forgot:
 		// Either another process has begun a successor without knowing of that
 		// era, which needs one more skip, or the store went back.
-		// A recovery that we remember is not the answer to that successor's doubt.
+		// That successor's doubt, and its floor, must outlast the merge.
 		return l.begin(e, e.Began <= used.Began || inDoubt(e))
 	case e.Token == used.Token && e.Writes < used.Writes:
 		return l.begin(e, true)
@@ -176,7 +176,7 @@ func (l look) begin(e record.Era, inDoubt bool) record.Era {
 		e.Floors, e.LostFrom, e.LastFailover, e.RecentFailovers = used.Floors, used.LostFrom, used.LastFailover, used.RecentFailovers
 	}
 	e.Number, e.Failovers, e.Skipped = max(e.Number, used.Number)+1, max(e.Failovers, used.Failovers), max(e.Skipped, used.Skipped)
-	e.Doubt, e.Recovered = max(e.Doubt, used.Doubt), max(e.Recovered, used.Recovered)
+	e.Doubt = max(e.Doubt, used.Doubt) // but a recovery that was lost must be made again
 	e.LongestHoldMillis = max(e.LongestHoldMillis, used.LongestHoldMillis)
 	ahead := max(highestFloor(e)-l.lastBeat(e), 0)
 	e.Token, e.Began = record.RandomToken(), l.now
