@@ -208,12 +208,15 @@ func TestRestoreUnderAFloorThatIsAhead(t *testing.T) {
 		return func(d dice) {
 			s.operator.raiseFloor(time.Hour)
 			for range 3 {
-				s.start(d, "early", s.w.now()+resumeLimit).close()
+				_, watcher := s.watch(d)
+				time.Sleep(time.Second)
+				watcher.Close()
 				backup := s.w.now()
-				s.sprint(d, firn.Options{MaxLead: 5 * time.Minute, MinHold: 5 * time.Minute})
+				c := s.startWith(d, "busy", firn.Options{MaxLead: time.Minute, MinHold: time.Minute}, backup+resumeLimit)
+				c.work(backup+3*time.Minute, c.sprint)
+				c.kill()
 				s.lose(d, backup, upheaval{data: true})
 			}
-			s.sprint(d, firn.Options{})
 		}
 	})
 }
@@ -351,7 +354,7 @@ func TestDumpLoadedIntoAnotherLosslessServer(t *testing.T) {
 	})
 }
 
-// A blinker loses one write, and then finds no member twice, as if those reads
+// A blinker fails one read, and then finds no member twice, as if those reads
 // had gone to a new primary and all else to the old one.
 type blinker struct {
 	*host
@@ -359,14 +362,10 @@ type blinker struct {
 	blinks atomic.Int32
 }
 
-func (b *blinker) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {
-	if key == b.key && b.blinks.CompareAndSwap(3, 2) {
-		return errNoAnswer
-	}
-	return b.host.CompareAndSwap(ctx, key, old, value)
-}
-
 func (b *blinker) Get(ctx context.Context, key string) ([]byte, error) {
+	if key == b.key && b.blinks.CompareAndSwap(3, 2) {
+		return nil, errNoAnswer
+	}
 	if key == b.key && (b.blinks.CompareAndSwap(2, 1) || b.blinks.CompareAndSwap(1, 0)) {
 		return nil, nil
 	}
@@ -383,6 +382,7 @@ func TestMemberThatOnlyTheNewPrimaryLacks(t *testing.T) {
 			if err == nil {
 				defer counter.Close()
 				b.blinks.Store(3)
+				time.Sleep(35 * time.Second) // an idle counter reads its record every 30 s
 				_, err = c.draw(b.host, counter, 1, commandLimit)
 			}
 			if err != nil || b.blinks.Load() != 0 {
