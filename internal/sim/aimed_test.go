@@ -374,9 +374,13 @@ func (b *blinker) Get(ctx context.Context, key string) ([]byte, error) {
 
 func TestMemberThatOnlyTheNewPrimaryLacks(t *testing.T) {
 	aim(t, func(s *site) func(dice) {
+		s.first.kind = pick(s.w.dice, firn.LossyFailover, firn.NoReplica)
 		c := s.addCounter("ordered", true)
 		return func(d dice) {
 			s.takeAll(d, c, 5)
+			for range 2 { // until opening has nothing to write
+				s.start(d, "opener", commandLimit).close()
+			}
 			b := &blinker{host: s.first.newHost(d, "blinker"), key: "space/" + c.name}
 			counter, err := firn.OpenCounter(context.Background(), b, c.name, firn.CounterOptions{Logger: b.log()})
 			if err == nil {
@@ -540,8 +544,10 @@ func TestHolderWritesNothingToALostSlot(t *testing.T) {
 			stays, closes := s.startWith(d, "stays", opts, commandLimit), s.startWith(d, "closes", opts, commandLimit)
 			defer stays.close()
 			claimed := s.w.now()
+			closes.killed.Store(true)
 			time.Sleep(40 * time.Second)
-			s.lose(d, claimed, upheaval{server: true})
+			s.lose(d, claimed+time.Millisecond, upheaval{server: true})
+			closes.killed.Store(false)
 			time.Sleep(grace / 2)
 			err := closes.gen.Close()
 			time.Sleep(resumeLimit)

@@ -96,13 +96,12 @@ func (f *refiller) replacement(ctx context.Context, view *era.View) (record.Reco
 	switch {
 	case err != nil && !errors.Is(err, errs.ErrNotFound):
 		return record.Record{}, err
-	case view.Era.Number == 0 && !view.Limited():
 	case found.Family != "":
 		found.Nonce = known.Nonce
 		return view.Member(found.Record), nil
 	case known.Stamp.Number < view.Era.Number:
 		return known, nil
-	case err == nil:
+	case err == nil && view.Limited():
 		return record.Record{}, fmt.Errorf("%w: two servers disagree on whether the counter exists", errs.ErrUnavailable)
 	}
 	return record.Record{}, nil
