@@ -2,14 +2,34 @@ package sim
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
+	mathrand "math/rand/v2"
+	"sync"
 	"testing"
-	"testing/cryptotest"
 	"testing/synctest"
 	"time"
 
 	"github.com/firnid/firn"
 )
+
+// A tape is a source of random bytes that can start again while it is in use.
+type tape struct {
+	mu    sync.Mutex
+	bytes mathrand.ChaCha8
+}
+
+func (t *tape) restart(seed byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.bytes = *mathrand.NewChaCha8([32]byte{seed})
+}
+
+func (t *tape) Read(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.bytes.Read(p)
+}
 
 // clones returns two hosts on one cluster, which have both done what past does.
 // Memory cannot be copied through firn's API. So each lives through the same
@@ -18,8 +38,11 @@ import (
 func clones(t *testing.T, w *world, past func(int, *host)) (twins [2]*host) {
 	w.goodClocks, w.store.latency = true, 0
 	kind := pick(w.dice, firn.NoFailover, firn.NoReplica, firn.LossyFailover)
+	random, usual := &tape{}, rand.Reader
+	rand.Reader = random
+	t.Cleanup(func() { rand.Reader = usual })
 	for i, name := range []string{"left", "right"} {
-		cryptotest.SetGlobalRandom(t, w.seed)
+		random.restart(1)
 		twins[i] = newCluster(w, "db", kind).newHost(w.dice, name)
 		past(i, twins[i])
 		synctest.Wait()
@@ -27,12 +50,18 @@ func clones(t *testing.T, w *world, past func(int, *host)) (twins [2]*host) {
 	if !maps.Equal(twins[0].cluster.newest().values, twins[1].cluster.newest().values) || w.now() != 0 {
 		t.Fatal(w.report("the two pasts differ"))
 	}
-	twins[1].mu.Lock()
-	defer twins[1].mu.Unlock()
-	twins[1].cluster = twins[0].cluster
-	cryptotest.SetGlobalRandom(t, ^w.seed)
-	w.store.latency = 5 * time.Millisecond
+	random.restart(2)
+	alter(twins, func() { twins[1].cluster, w.store.latency = twins[0].cluster, 5*time.Millisecond })
 	return twins
+}
+
+// alter changes what the twins' calls depend on, while their goroutines are running.
+func alter(twins [2]*host, do func()) {
+	for _, h := range twins {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+	}
+	do()
 }
 
 // withClones runs a test in many worlds.
@@ -71,10 +100,12 @@ func TestClonedOrderedCounterNeverRepeats(t *testing.T) {
 	withClones(t, func(t *testing.T, w *world) {
 		c, twins, counters := cloneCounter(t, w, "ordered")
 		// Replies are lost, so that a clone has to judge whose write it finds.
-		w.calm, w.store.rates = time.Hour, map[path]float64{faultNoReply: 0.2, faultLost: 0.2, faultResent: 0.2}
+		alter(twins, func() {
+			w.calm, w.store.rates = time.Hour, map[path]float64{faultNoReply: 0.2, faultLost: 0.2, faultResent: 0.2}
+			twins[0].sound, twins[1].sound = false, false
+		})
 		for i, h := range twins {
 			d := w.dice.fork()
-			h.sound = false
 			w.actors = append(w.actors, func() {
 				defer counters[i].Close()
 				for range d.between(0, 6) {
@@ -143,7 +174,7 @@ func TestClonedGeneratorPartsAtItsNextWrite(t *testing.T) {
 		})
 		defer generators[0].Close()
 		// The right one wakes later, while the left one has been at work.
-		twins[1].pause = period{0, 2*time.Second + d.upTo(pick(d, 5*time.Second, time.Minute))}
+		alter(twins, func() { twins[1].pause = period{0, 2*time.Second + d.upTo(pick(d, 5*time.Second, time.Minute))} })
 		draw := func(h *host, g *firn.Generator) {
 			if _, err := s.drawSnowflakes(h, g, 200, time.Second); err != nil {
 				h.failf("%v", err)
