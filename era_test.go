@@ -137,6 +137,53 @@ func TestAMemberThatAMoveMissesIssuesNothing(t *testing.T) {
 	})
 }
 
+// The counter's process has yet to look at the era, so only its record can stop it.
+func TestMoveStopsAnOrderedCounterAtOnce(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.create("c", firn.CounterSpec{Ordered: true})
+		counter := w.process().counter("c")
+		wantNext(w, counter, 1)
+		testkit.Must(firn.Move(w.Context(), w.process(), firntest.NewStore(), "there"))
+		wantIs(w, errOf(counter.Next(w.Context())), firn.ErrMoved)
+	})
+}
+
+// The target has the family and not yet its member, which would start again at 1.
+func TestMoveKeepsItsTargetClosed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		p, ctx, to := w.process(), w.Context(), testkit.Wrap(firntest.NewStore())
+		w.create("day:*", firn.CounterSpec{})
+		wantNext(w, p.counter("day:1"), 1)
+		to.Before(testkit.Swap, func(call testkit.Call) error {
+			if call.Key == "space/day:1" {
+				return testkit.ErrDown
+			}
+			return nil
+		})
+		wantIs(w, errOf(firn.Move(ctx, p, to, "there")), firn.ErrUnavailable)
+		testkit.Must(firn.Lookup(ctx, to.Inner, "day:*"))
+		counter, err := firn.OpenCounter(ctx, to.Inner, "day:1", firn.CounterOptions{})
+		if wantError(w, err, "has not finished"); err == nil {
+			counter.Close()
+		}
+	})
+}
+
+func TestMoveHasOneTarget(t *testing.T) {
+	inWorld(t, func(w *world) {
+		ctx, first, rival, late := w.Context(), firntest.NewStore(), testkit.Wrap(firntest.NewStore()), firntest.NewStore()
+		w.create("c", firn.CounterSpec{})
+		// The first move runs just after its rival has found the old store unsealed.
+		rival.Before(testkit.Swap, func(testkit.Call) error { return errOf(firn.Move(ctx, w.process(), first, "there")) })
+		wantError(w, errOf(firn.Move(ctx, w.process(), rival, "elsewhere")), "moved to there")
+		wantError(w, errOf(firn.Move(ctx, w.process(), late, "elsewhere")), "moved to there")
+		for store, want := range map[firn.Store]firn.EraState{first: firn.EraOpen, rival.Inner: firn.EraFilling, late: firn.EraOpen} {
+			wantEqual(w, "era", testkit.Must(firn.InspectEra(ctx, store)).State, want)
+		}
+		wantEqual(w, "target", testkit.Must(firn.InspectEra(ctx, w.process())).MovedTo, "there")
+	})
+}
+
 func TestMoveRefusals(t *testing.T) {
 	ctx, from, used := t.Context(), firntest.NewStore(), firntest.NewStore()
 	wantError(t, errOf(firn.Move(ctx, from, firntest.NewStore(), "x")), "nothing to move")
