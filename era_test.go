@@ -80,6 +80,35 @@ func TestRecoverAfterARestoreThatTheStoreHides(t *testing.T) {
 	})
 }
 
+func TestRecoverSparesOnlyWhatWasRaisedInDoubt(t *testing.T) {
+	inWorld(t, func(w *world) {
+		ctx, store := w.Context(), &replicated{w.process(), "db", "table"}
+		testkit.Check(w, firn.CreateCounter(ctx, store, "c", firn.CounterSpec{Slack: 10}))
+		store.data = "reloaded"
+		for _, want := range []struct {
+			next  firn.ID
+			ahead time.Duration
+		}{{338, 11 * time.Minute}, {1338, 22 * time.Minute}} { // the second finds no doubt, and begins an era
+			testkit.Check(w, errors.Join(firn.Raise(ctx, store, "c", 337), firn.Recover(ctx, store, 1000)))
+			wantEqual(w, "next", testkit.Must(firn.Lookup(ctx, store, "c")).Next, want.next)
+			gen := testkit.Must(firn.Open(ctx, store, "orders", firn.Options{Logger: w.process().logger()}))
+			wantEqual(w, "ahead", time.Until(gen.Space().Layout.Time(draw(w, gen, 1)[0])).Round(time.Minute), want.ahead)
+			testkit.Check(w, gen.Close())
+		}
+	})
+}
+
+// A store that names no history has no heartbeat to say when the loss began.
+func TestRecoverWithoutAHistoryEndsBackfillsOfThePast(t *testing.T) {
+	inWorld(t, func(w *world) {
+		p, ctx := w.process(), w.Context()
+		testkit.Check(w, errors.Join(firn.CreateSnowflake(ctx, p, "orders", firn.SnowflakeSpec{}), firn.Recover(ctx, p, 1)))
+		b := testkit.Must(firn.NewBackfill(w.inspect("orders")))
+		testkit.Check(w, b.Add(today.AddDate(-5, 0, 0)))
+		wantError(w, errOf(b.Reserve(ctx, p)), "lost what was reserved")
+	})
+}
+
 func TestMoveCanStopAtAnyCallAndRunAgain(t *testing.T) {
 	for stop, finished := 1, false; !finished; stop++ {
 		inWorld(t, func(w *world) {
