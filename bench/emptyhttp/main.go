@@ -1,6 +1,5 @@
 // Command emptyhttp is the most that net/http can do: a handler that does nothing,
-// on a server with no time-outs. It prints its address. With any argument, it sends
-// a fixed ID under the headers that firn must send.
+// on a server with no time-outs. It prints its address.
 package main
 
 import (
@@ -8,7 +7,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"os"
 )
 
 func main() {
@@ -17,13 +15,5 @@ func main() {
 		log.Fatal(err)
 	}
 	fmt.Println(l.Addr())
-	handler := func(http.ResponseWriter, *http.Request) {}
-	if len(os.Args) > 1 {
-		noStore, text, id := []string{"no-store"}, []string{"text/plain"}, []byte("1050118621198921728\n")
-		handler = func(w http.ResponseWriter, _ *http.Request) {
-			w.Header()["Cache-Control"], w.Header()["Content-Type"] = noStore, text
-			_, _ = w.Write(id) // wrk reports failures
-		}
-	}
-	log.Fatal(http.Serve(l, http.HandlerFunc(handler)))
+	log.Fatal(http.Serve(l, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 }

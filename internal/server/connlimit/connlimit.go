@@ -7,6 +7,7 @@ package connlimit
 
 import (
 	"errors"
+	"log/slog"
 	"net"
 	"sync"
 	"time"
@@ -38,6 +39,19 @@ func Listener(l net.Listener, limit Limit) net.Listener {
 
 // Refusal returns the limit's error if c, which a [Listener] accepted, is beyond it.
 func Refusal(c net.Conn) error { return c.(*conn).refusal }
+
+// Accept returns l's next connection, and fails only once l is closed. It waits
+// out other errors, such as too many open files.
+func Accept(l net.Listener, log *slog.Logger) (net.Conn, error) {
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		c, err := l.Accept()
+		if err == nil || errors.Is(err, net.ErrClosed) {
+			return c, err
+		}
+		log.Warn("accepting a connection failed", "address", l.Addr().String(), "error", err)
+		time.Sleep(pause)
+	}
+}
 
 type listener struct {
 	net.Listener

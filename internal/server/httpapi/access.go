@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -14,11 +15,12 @@ import (
 // token that the caller must have known excuses a request from the checks on pages.
 func (c call) authenticate(d dialect) (*service.Access, error) {
 	token, remembered := c.token(d)
+	host := c.host()
 	open := c.svc.Config().Tokens == nil
-	if open && c.conn.listener.loopback && !isLoopbackName(c.r.Host) {
-		return nil, c.svc.Refuse(service.Forbidden, "a server without tokens answers only to localhost and loopback addresses, not to %.100q: use one of those, also as a proxy's Host header, or give the server tokens", c.r.Host)
+	if open && c.conn.loopback && !isLoopbackName(host) {
+		return nil, c.svc.Refuse(service.Forbidden, "a server without tokens answers only to localhost and loopback addresses, not to %.100q: use one of those, also as a proxy's Host header, or give the server tokens", host)
 	}
-	if (open || remembered) && c.fromAnotherSite() {
+	if (open || remembered) && c.fromAnotherSite(host) {
 		return nil, c.svc.Refuse(service.Forbidden, "the request comes from a web page of another site, or is a browser's prefetch: ask from a program, such as that site's own server")
 	}
 	return c.svc.Authenticate(token)
@@ -29,21 +31,21 @@ func (c call) token(d dialect) (token string, remembered bool) {
 	if d.isTinyID() && c.params.Get("token") != "" {
 		return c.params.Get("token"), false
 	}
-	if token, ok := service.BearerToken(c.header("Authorization")); ok {
+	authorization := c.conn.authorization.copyOf(c.header("Authorization"))
+	if token, ok := service.BearerToken(authorization); ok || authorization == "" {
 		return token, false
 	}
-	if user, password, ok := c.r.BasicAuth(); ok {
+	basic := http.Request{Header: http.Header{"Authorization": {authorization}}}
+	if user, password, ok := basic.BasicAuth(); ok {
 		return cmp.Or(password, user), true
 	}
 	return "", false
 }
 
-// header is Header.Get for a name that is already canonical.
-func (c call) header(name string) string {
-	if values := c.r.Header[name]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
+// host returns the host that the request names, as it was sent. fasthttp's own
+// would drop all before an @.
+func (c call) host() string {
+	return cmp.Or(c.url.Host, c.conn.host.copyOf(c.r.Request.Header.Host()))
 }
 
 // isLoopbackName reports whether a Host header is one that no site's DNS can
@@ -60,17 +62,17 @@ func isLoopbackName(hostPort string) bool {
 
 // fromAnotherSite reports whether a browser made the request for a page that is
 // not this server's. Unlike [http.CrossOriginProtection] it judges GET too, which draws.
-func (c call) fromAnotherSite() bool {
-	if c.header("Sec-Purpose") != "" { // a prefetch has the site "none", whichever page asked for it
+func (c call) fromAnotherSite(host string) bool {
+	if len(c.header("Sec-Purpose")) > 0 { // a prefetch has the site "none", whichever page asked for it
 		return true
 	}
-	if site := c.header("Sec-Fetch-Site"); site != "" {
-		return site != "same-origin" && site != "none"
+	if site := c.header("Sec-Fetch-Site"); len(site) > 0 {
+		return string(site) != "same-origin" && string(site) != "none"
 	}
-	source := cmp.Or(c.header("Origin"), c.header("Referer"))
+	source := cmp.Or(string(c.header("Origin")), string(c.header("Referer")))
 	if source == "" {
 		return false
 	}
 	page, err := url.Parse(source)
-	return err != nil || page.Host == "" || !strings.EqualFold(page.Host, c.r.Host)
+	return err != nil || page.Host == "" || !strings.EqualFold(page.Host, host)
 }

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -28,8 +27,8 @@ func TestARequestWithABodyOutlastsASilentStore(t *testing.T) {
 		"probe":          {"GET /readyz {}", json, 503, "unavailable"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, setup{opts: Options{LeafSpace: "snowflake"}, adjust: func(s *http.Server) { s.ReadTimeout = arrival }})
-			silence := sync.OnceFunc(func() { time.Sleep(arrival + 2*watchEvery) })
+			r := newRig(t, setup{opts: Options{LeafSpace: "snowflake"}, adjust: func(s *Server) { s.http.ReadTimeout = arrival }})
+			silence := sync.OnceFunc(func() { time.Sleep(arrival + moment) })
 			r.store.Before(testkit.Reads, func(testkit.Call) error {
 				silence()
 				return testkit.ErrDown

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/valyala/fasthttp"
+
 	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
@@ -21,12 +23,11 @@ func TestChromiumDrawsOnlyForItsUser(t *testing.T) {
 	program, err := testserver.FindServer("chromium", "chromium")
 	testserver.Require(t, err)
 	var arrived sync.Map
-	r := newRig(t, setup{adjust: func(s *http.Server) {
-		inner := s.Handler
-		s.Handler = http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-			inner.ServeHTTP(w, req)
-			arrived.Store(req.URL.Query().Get("n"), true)
-		})
+	r := newRig(t, setup{adjust: func(s *Server) {
+		s.http.Handler = func(req *fasthttp.RequestCtx) {
+			s.answer(req)
+			arrived.Store(string(req.QueryArgs().Peek("n")), true)
+		}
 	}})
 	_, port, _ := net.SplitHostPort(r.addr)
 	ways := []string{

@@ -1,15 +1,19 @@
 package httpapi
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
-	"errors"
-	"io"
+	"maps"
 	"mime"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/server/service"
@@ -24,48 +28,50 @@ const (
 // has written nothing.
 type call struct {
 	*Server
-	w      http.ResponseWriter
-	r      *http.Request
+	*target
+	r      *fasthttp.RequestCtx
 	conn   *conn
 	params url.Values
 	access *service.Access
 }
 
-// read takes in the whole request. Until its body has been read to the end,
-// readTimeout runs on, and would cut off an answer that waits for the store.
-func (c *call) read(rt *route) error {
-	if c.r.ContentLength == 0 {
-		return c.readParams(rt)
+func (c call) ctx() context.Context { return &c.conn.caller }
+
+func (c call) method() string {
+	switch string(c.r.Method()) { // the usual ones need no copy
+	case http.MethodGet:
+		return http.MethodGet
+	case http.MethodPost:
+		return http.MethodPost
 	}
-	c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxBody)
-	if err := c.readParams(rt); err != nil {
-		return err
-	}
-	if _, err := io.Copy(io.Discard, c.r.Body); err != nil {
-		return c.badBody(err)
-	}
-	return nil
+	return string(c.r.Method())
 }
 
-func (c *call) badBody(err error) error {
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return c.refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes: send only the parameters", maxBody)
+// header returns a request header's first value, which is good until the call ends.
+func (c call) header(name string) []byte { return c.r.Request.Header.Peek(name) }
+
+func (c call) setHeader(name, value string) { c.r.Response.Header.Set(name, value) }
+
+// wantsClose reports whether Connection lists "close". fasthttp knows it only alone and in lower case.
+func (c call) wantsClose() bool {
+	for option := range bytes.SplitSeq(c.header("Connection"), []byte(",")) {
+		if bytes.EqualFold(bytes.TrimSpace(option), []byte("close")) {
+			return true
+		}
 	}
-	return c.invalid("the body is not well formed, or did not arrive in time: put parameters in the query")
+	return false
 }
 
 // readParams reads the query and any form in the body. firn's own routes refuse
 // what they would ignore, so that a misspelt n does not pass for a batch of one.
-func (c *call) readParams(rt *route) (err error) {
+func (c *call) readParams(rt *route) error {
 	if rt.public || rt.dialect == leaf {
 		return nil
 	}
-	if c.r.URL.RawQuery != "" {
-		if c.params, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
-			return c.invalid("the query is not well formed: join name=value pairs with &, and escape %% and ;")
-		}
+	if c.badQuery {
+		return c.invalid("the query is not well formed: join name=value pairs with &, and escape %% and ;")
 	}
-	if c.r.ContentLength != 0 {
+	if c.params = c.query; len(c.r.PostBody()) > 0 {
 		if err := c.readForm(rt.dialect); err != nil {
 			return err
 		}
@@ -89,26 +95,27 @@ func (c *call) readParams(rt *route) (err error) {
 
 // readForm adds the body's parameters after the query's.
 func (c *call) readForm(d dialect) (err error) {
-	switch kind, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); {
-	case d == native && c.r.Method != http.MethodPost:
-		return c.invalid("%s takes no body: put parameters in the query", c.r.Method)
+	var form url.Values
+	switch kind, options, _ := mime.ParseMediaType(string(c.header("Content-Type"))); {
+	case d == native && !c.r.IsPost():
+		return c.invalid("%.20s takes no body: put parameters in the query", c.method())
 	case kind == "application/x-www-form-urlencoded":
-		err = c.r.ParseForm()
+		form, err = url.ParseQuery(string(c.r.PostBody()))
 	case kind == "multipart/form-data":
-		err = c.r.ParseMultipartForm(maxBody)
-	case d == native:
-		if _, err := io.ReadFull(c.r.Body, make([]byte, 1)); err != io.EOF {
-			return c.refuse(http.StatusUnsupportedMediaType, "the body is not a form: send no body, and put parameters in the query")
+		var parts *multipart.Form // all in memory, as the body is no larger
+		if parts, err = multipart.NewReader(bytes.NewReader(c.r.PostBody()), options["boundary"]).ReadForm(maxBody); err == nil {
+			form = parts.Value
 		}
+	case d == native:
+		return c.refuse(http.StatusUnsupportedMediaType, "the body is not a form: send no body, and put parameters in the query")
 	}
 	if err != nil {
-		return c.badBody(err)
+		return c.invalid("the body is not well formed: put parameters in the query")
 	}
-	if c.params == nil {
-		c.params = url.Values{}
-	}
-	for name, values := range c.r.PostForm {
-		c.params[name] = append(c.params[name], values...)
+	c.params = url.Values{}
+	maps.Copy(c.params, c.query)
+	for name, values := range form {
+		c.params[name] = slices.Concat(c.query[name], values)
 	}
 	return nil
 }
@@ -145,17 +152,9 @@ func (c call) form() (firn.Form, error) {
 // its equal. A wildcard alone gets text.
 func (c call) wantsJSON() bool {
 	best, bestQuality := "", 0.0
-	for _, line := range c.r.Header["Accept"] {
-		if line == "*/*" {
-			continue
-		}
-		for entry := range strings.SplitSeq(line, ",") {
-			kind, params, _ := mime.ParseMediaType(entry)
-			quality, err := strconv.ParseFloat(params["q"], 64)
-			if err != nil {
-				quality = 1
-			}
-			if (kind == jsonType || kind == textType) && quality > bestQuality {
+	for _, line := range c.r.Request.Header.PeekAll("Accept") {
+		for entry := range bytes.SplitSeq(line, []byte(",")) {
+			if kind, quality := accepted(entry); kind != "" && quality > bestQuality {
 				best, bestQuality = kind, quality
 			}
 		}
@@ -163,11 +162,27 @@ func (c call) wantsJSON() bool {
 	return best == jsonType
 }
 
-// send answers with a whole body. A failed write is the client's loss, and
-// leaves nobody to tell.
+// accepted returns which of JSON and plain text an entry of Accept names, if either, and its quality.
+func accepted(entry []byte) (kind string, quality float64) {
+	name, _, hasOptions := bytes.Cut(entry, []byte(";"))
+	for _, known := range [...]string{jsonType, textType} {
+		if bytes.EqualFold(bytes.TrimSpace(name), []byte(known)) {
+			kind = known
+		}
+	}
+	if kind != "" && hasOptions {
+		_, options, _ := mime.ParseMediaType(string(entry))
+		if quality, err := strconv.ParseFloat(options["q"], 64); err == nil {
+			return kind, quality
+		}
+	}
+	return kind, 1
+}
+
+// send answers with a whole body, which must not change afterwards.
 func (c call) send(contentType string, body []byte) error {
-	c.w.Header()["Content-Type"] = []string{contentType}
-	_, _ = c.w.Write(body)
+	c.r.SetContentType(contentType)
+	c.r.Response.SetBodyRaw(body)
 	return nil
 }
 
@@ -176,9 +191,7 @@ func sendJSON[T any](c call, status int, contentType string, value T) error {
 	if err != nil {
 		return err
 	}
-	c.w.Header().Set("Content-Type", contentType)
-	c.w.Header().Set("X-Content-Type-Options", "nosniff")
-	c.w.WriteHeader(status)
-	_, _ = c.w.Write(append(body, '\n'))
-	return nil
+	c.setHeader("X-Content-Type-Options", "nosniff")
+	c.r.SetStatusCode(status)
+	return c.send(contentType, append(body, '\n'))
 }

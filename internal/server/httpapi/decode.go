@@ -31,12 +31,12 @@ func (c call) decode() error {
 	if err != nil {
 		return err
 	}
-	layout, err := c.svc.Layout(c.r.Context(), c.access, c.params.Get("space"), c.params.Get("layout"))
+	layout, err := c.svc.Layout(c.ctx(), c.access, c.params.Get("space"), c.params.Get("layout"))
 	if err != nil {
 		return err
 	}
 	decoder := decode.New(layout, form, time.UTC)
-	reading, err := decoder.Decode(c.r.PathValue("id"))
+	reading, err := decoder.Decode(c.value)
 	if err != nil {
 		return c.invalid("%w", err)
 	}

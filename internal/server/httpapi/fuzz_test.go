@@ -2,19 +2,21 @@ package httpapi
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/firnid/firn/firntest"
 	"github.com/firnid/firn/internal/server/service"
 )
 
-// No request is the server's fault, and what is called JSON is JSON.
+// No request is the server's fault, every answer is whole, and what is called JSON is JSON.
 func FuzzRequest(f *testing.F) {
 	for _, target := range []string{
 		"/v1/next/js53?n=2&format=hex", "/v1/uuid?version=4", "/v1/decode/1?layout=time=41,sequence=12", "/v1/status?after=a", "/v1/status/a:*", "/v1/next/baidu",
@@ -23,22 +25,49 @@ func FuzzRequest(f *testing.F) {
 		f.Add("GET " + target + " HTTP/1.1\r\nHost: localhost\r\nAccept: application/json;q=0.5\r\nOrigin: http://localhost\r\n\r\n")
 	}
 	f.Add("POST /v1/next/js53 HTTP/1.1\r\nHost: [::1]\r\nContent-Type: application/x-www-form-urlencoded\r\nContent-Length: 3\r\n\r\nn=2")
-	svc := service.New(firntest.NewStore(), service.Config{Logger: slog.New(slog.DiscardHandler)})
+	svc := service.New(firntest.NewStore(), service.Config{Logger: slog.New(slog.NewTextHandler(failOnLog{}, &slog.HandlerOptions{Level: slog.LevelError}))})
 	defer svc.Close()
-	handler := New(svc, Options{}).http.Handler
+	for _, name := range []string{"js53", "snowflake"} { // a client that has hung up does not wait for an opening
+		if _, err := svc.Space(f.Context(), new(service.Access), name); err != nil {
+			f.Fatal(err)
+		}
+	}
+	server := New(svc, Options{})
 	f.Fuzz(func(t *testing.T, text string) {
-		r, err := http.ReadRequest(bufio.NewReader(strings.NewReader(text)))
-		if err != nil || strings.Contains(r.URL.Path, "/api/") { // Leaf has no other status for a failure
+		if strings.Contains(text, "HEAD") { // its answer cannot be told from one that was cut short
 			return
 		}
-		w := httptest.NewRecorder()
-		handler.ServeHTTP(w, r.WithContext(withConn(t.Context(), &conn{Conn: discardConn{}, listener: &listener{loopback: true}})))
-		if w.Code == http.StatusInternalServerError || strings.HasSuffix(w.Header().Get("Content-Type"), "json") && !json.Valid(w.Body.Bytes()) {
-			t.Errorf("got %d %.300s", w.Code, w.Body)
+		client := &scriptedConn{in: strings.NewReader(text)}
+		server.newConn(client, true, nil).serve()
+		for answers := bufio.NewReader(&client.out); client.out.Len()+answers.Buffered() > 0; {
+			resp, err := http.ReadResponse(answers, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			body, err := io.ReadAll(resp.Body)
+			resp.Body.Close()
+			failed := resp.StatusCode == http.StatusInternalServerError && !bytes.Contains(body, []byte(`"path":"/api/`)) // Leaf has no other status
+			if err != nil || failed || strings.HasSuffix(resp.Header.Get("Content-Type"), "json") && !json.Valid(body) {
+				t.Errorf("got %d %.300s, %v", resp.StatusCode, body, err)
+			}
 		}
 	})
 }
 
-type discardConn struct{ net.Conn }
+// failOnLog makes a panic that the server survives end the test.
+type failOnLog struct{}
 
-func (discardConn) Write(p []byte) (int, error) { return len(p), nil }
+func (failOnLog) Write(line []byte) (int, error) { panic(string(line)) }
+
+// A scriptedConn sends a text and hangs up, and keeps what it is sent.
+type scriptedConn struct {
+	net.Conn
+	in  io.Reader
+	out bytes.Buffer
+}
+
+func (c *scriptedConn) Read(p []byte) (int, error)     { return c.in.Read(p) }
+func (c *scriptedConn) Write(p []byte) (int, error)    { return c.out.Write(p) }
+func (*scriptedConn) Close() error                     { return nil }
+func (*scriptedConn) SetReadDeadline(time.Time) error  { return nil }
+func (*scriptedConn) SetWriteDeadline(time.Time) error { return nil }

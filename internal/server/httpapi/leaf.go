@@ -13,8 +13,8 @@ import (
 // what follows the last dot for a file's extension, unless the path ends in a
 // slash, while a build on a later Spring keeps it. A wrong guess repeats numbers.
 func (c call) leafSegment() error {
-	key := c.r.PathValue("key")
-	if dot := strings.LastIndexByte(key, '.'); dot > 0 && !strings.HasSuffix(c.r.URL.Path, "/") {
+	key := c.value
+	if dot := strings.LastIndexByte(key, '.'); dot > 0 && !strings.HasSuffix(c.url.Path, "/") {
 		return c.invalid("Leaf cuts the key %.140q at its last dot, unless your build differs, and the wrong counter would repeat numbers: "+
 			"ask for %.140q if that row of leaf_alloc served this caller, or end the path with a slash to use the whole key", key, key[:dot])
 	}
@@ -50,7 +50,7 @@ type springError struct {
 }
 
 func (c call) failAsSpring(status int, err error) {
-	_ = sendJSON(c, status, jsonType, springError{time.Now().UnixMilli(), status, http.StatusText(status), err.Error(), c.r.URL.Path})
+	_ = sendJSON(c, status, jsonType, springError{time.Now().UnixMilli(), status, http.StatusText(status), err.Error(), c.url.Path})
 }
 
 // failAsLeaf gives every failure that Leaf can have its status, 500. Leaf lets

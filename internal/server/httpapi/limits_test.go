@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/net/http2"
-
 	"github.com/firnid/firn/internal/server/connlimit"
 	"github.com/firnid/firn/internal/server/service"
 	"github.com/firnid/firn/internal/testkit"
@@ -39,9 +37,9 @@ func TestLargeHeader(t *testing.T) {
 }
 
 func TestSlowRequestsAreCut(t *testing.T) {
-	r := newRig(t, setup{adjust: func(s *http.Server) { s.ReadTimeout /= 30 }})
+	r := newRig(t, setup{adjust: func(s *Server) { s.http.ReadTimeout /= 30 }})
 	const post = "POST /v1/next/orders HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4\r\n"
-	for _, start := range []string{"", "GET /v1/next/orders HTTP/1.1\r\nHo", post + "Content-Type: application/x-www-form-urlencoded\r\n\r\nn=1", post + "\r\n"} {
+	for _, start := range []string{"", "GET /v1/next/orders HTTP/1.1\r\nHo", "GET /v1/next/orders HTTP/1.1\nHost: localhost\n\n", post + "Content-Type: application/x-www-form-urlencoded\r\n\r\nn=1", post + "\r\n"} {
 		if got := r.rest(r.dial(start)); strings.Contains(got, "200 OK") {
 			t.Errorf("%q got %q", start, got)
 		}
@@ -58,7 +56,7 @@ func TestIdleConnectionIsClosed(t *testing.T) {
 }
 
 func TestSlowReaderIsCut(t *testing.T) {
-	r := newRig(t, setup{adjust: func(s *http.Server) { s.WriteTimeout /= 30 }})
+	r := newRig(t, setup{adjust: func(s *Server) { s.writeTimeout /= 30 }})
 	unread := r.dial(bare("/v1/next/snowflake?n=100000"))
 	r.awaitConnections(1)
 	r.awaitConnections(0)
@@ -104,15 +102,18 @@ func TestSurplusConnectionsAreFewAndBrief(t *testing.T) {
 	r.ask("GET /v1/next/orders").has(503)
 }
 
-func TestHTTP2LimitsStreams(t *testing.T) {
+func TestAClientThatOffersHTTP2FallsBack(t *testing.T) {
 	r := newRig(t, setup{tls: true})
-	c, err := tls.Dial("tcp", r.addr, r.client.Transport.(*http.Transport).TLSClientConfig)
+	config := r.client.Transport.(*http.Transport).TLSClientConfig.Clone()
+	config.NextProtos = []string{"h2", "http/1.1"}
+	c, err := tls.Dial("tcp", r.addr, config)
 	testkit.Check(r, err)
 	defer c.Close()
-	frame, err := http2.NewFramer(c, c).ReadFrame()
-	testkit.Check(r, err)
-	if streams, _ := frame.(*http2.SettingsFrame).Value(http2.SettingMaxConcurrentStreams); streams != maxStreams {
-		t.Errorf("the limit is %d streams", streams)
+	if chosen := c.ConnectionState().NegotiatedProtocol; chosen != "http/1.1" {
+		t.Errorf("the server chose %q", chosen)
+	}
+	if got := r.rest(r.dial(bare("/healthz"))); !strings.Contains(got, " 400 ") || !strings.Contains(got, "https://") {
+		t.Errorf("a client without TLS got %q", got)
 	}
 }
 

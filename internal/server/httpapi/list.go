@@ -1,8 +1,9 @@
 package httpapi
 
 import (
-	"net/http"
-	"strconv"
+	"bufio"
+	"errors"
+	"io"
 
 	"github.com/firnid/firn/internal/idtext"
 )
@@ -10,13 +11,9 @@ import (
 const (
 	// pieceSize is the most bytes of a list that are in memory as text at once.
 	pieceSize = 32 << 10
-	// shortBody is the most that net/http holds back, to state its length and send
-	// it with the header.
-	shortBody = 2 << 10
+	// writeBuffer has room for a header and a piece, so that they take one system call.
+	writeBuffer = pieceSize + 1<<10
 )
-
-// A buffer is room for one piece: as text, and as it goes to the network.
-type buffer struct{ text, wire []byte }
 
 // A shape is what surrounds the items of a list.
 type shape struct {
@@ -38,41 +35,53 @@ func (c call) listShape(numbers bool) shape {
 	return shape{jsonType, `{"ids":[`, idtext.Quoted, "]}\n"}
 }
 
-// sendList answers with n items, at least one, which appendItems frames in at
-// most itemSize bytes each. A list of one piece has its length stated, and a
-// longer one is chunked, so a client can tell if either is cut short.
-func (c call) sendList(sh shape, n, itemSize int, appendItems func(dst []byte, from, to int) []byte) {
-	buf := c.buffers.Get().(*buffer)
-	defer c.buffers.Put(buf)
-	header := c.w.Header()
-	header["Content-Type"] = []string{sh.contentType}
-	buf.text = append(buf.text[:0], sh.head...)
-	for from, to := 0, 0; to < n; from, buf.text = to, buf.text[:0] {
-		to = min(from+pieceSize/itemSize, n)
-		if buf.text = appendItems(buf.text, from, to); to == n {
-			buf.text = append(buf.text[:len(buf.text)-1], sh.tail...)
-		}
-		if to-from == n && len(buf.text) > shortBody {
-			header["Content-Length"] = []string{strconv.Itoa(len(buf.text))}
-		}
-		if c.writePiece(buf) != nil {
-			return
-		}
-	}
+// items are what a list frames.
+type items interface {
+	// size returns the bytes of all items, with their frames.
+	size() int
+	appendTo(dst []byte, from, to int) []byte
+	release()
 }
 
-// writePiece sends buf.text with one system call. Left alone, net/http fills and
-// sends its own 4 KiB buffer first. Under TLS other goroutines write too, so
-// their writes cannot be gathered.
-func (c call) writePiece(buf *buffer) error {
-	if len(buf.text) <= shortBody || c.r.TLS != nil {
-		_, err := c.w.Write(buf.text)
-		return err
-	}
-	return c.conn.gather(&buf.wire, func() error {
-		if _, err := c.w.Write(buf.text); err != nil {
-			return err
+// A list is a body that is made as it is sent. fasthttp closes it, sent or not.
+type list struct {
+	shape
+	items       items
+	n, perPiece int
+}
+
+// sendList answers with n items, at least one, of at most itemSize bytes each. It
+// states the length, so that any client can tell if the list is cut short.
+// fasthttp would otherwise send chunks of 4 KiB, even to a client of HTTP/1.0.
+func (c call) sendList(sh shape, n, itemSize int, all items) {
+	c.conn.list = list{sh, all, n, pieceSize / itemSize}
+	c.r.SetContentType(sh.contentType)
+	c.r.SetBodyStream(&c.conn.list, len(sh.head)+all.size()-1+len(sh.tail))
+}
+
+// WriteTo makes each piece in place, in the buffer that fasthttp passes.
+func (l *list) WriteTo(w io.Writer) (written int64, err error) {
+	out := bufio.NewWriterSize(w, writeBuffer)
+	for from, to := 0, 0; to < l.n && err == nil; from = to {
+		piece := out.AvailableBuffer()
+		if from == 0 {
+			piece = append(piece, l.head...)
 		}
-		return http.NewResponseController(c.w).Flush()
-	})
+		to = min(from+l.perPiece, l.n)
+		if piece = l.items.appendTo(piece, from, to); to == l.n {
+			piece = append(piece[:len(piece)-1], l.tail...)
+		}
+		n, _ := out.Write(piece) // Flush repeats its error
+		written += int64(n)
+		err = out.Flush()
+	}
+	return written, err
+}
+
+// Read is only for SetBodyStream's type. Given a length, fasthttp uses WriteTo.
+func (l *list) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+
+func (l *list) Close() error {
+	l.items.release()
+	return nil
 }

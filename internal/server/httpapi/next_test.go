@@ -186,9 +186,10 @@ func TestCurl(t *testing.T) {
 			curl("1\n", "/v1/next/orders")
 			curl("2\n3\n", "/v1/next/orders?n=2", "-X", "POST")
 			curl(`{"ids":[4,5]}`+"\n", "/v1/next/orders", "-d", "n=2", "-H", acceptJSON)
-			curl("6", "/api/segment/get/orders", "--http1.0", "--no-alpn")
+			curl("6", "/api/segment/get/orders", "--http1.0")
 			curl("7,8", "/tinyid/id/nextIdSimple", "-F", "bizType=orders", "-F", "batchSize=2")
-			curl(map[bool]string{false: "ok\n1.1", true: "ok\n2"}[s.tls], "/healthz", "-w", "%{http_version}")
+			curl("9\n", "/v1/next/orders", "-d", "n=1", "-H", "Expect: 100-continue", "-H", "Transfer-Encoding: chunked")
+			curl("ok\n1.1", "/healthz", "-w", "%{http_version}")
 		})
 	}
 }

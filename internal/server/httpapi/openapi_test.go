@@ -84,4 +84,7 @@ func TestOpenAPIListsTheRealRoutes(t *testing.T) {
 	}
 }
 
-func fakeMetrics(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "up 1\n") }
+func fakeMetrics(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", textType)
+	_, _ = io.WriteString(w, "up 1\n")
+}

@@ -54,6 +54,13 @@ type problem struct {
 	Detail string `json:"detail"`
 }
 
+// failPlainly refuses what is not HTTP, and so has no dialect, and ends the connection.
+func (c call) failPlainly(status int, cause string) {
+	c.r.SetStatusCode(status)
+	c.r.SetConnectionClose()
+	_ = c.send(textType, []byte(cause+"\n"))
+}
+
 // fail answers with an error, as the callers of a dialect expect it.
 func (c call) fail(d dialect, err error) {
 	status, kind := classify(err)
@@ -63,9 +70,10 @@ func (c call) fail(d dialect, err error) {
 	}
 	switch status {
 	case http.StatusUnauthorized:
-		c.w.Header()["Www-Authenticate"] = []string{`Bearer realm="firn"`, `Basic realm="firn"`}
+		c.r.Response.Header.Add("Www-Authenticate", `Bearer realm="firn"`)
+		c.r.Response.Header.Add("Www-Authenticate", `Basic realm="firn"`)
 	case http.StatusServiceUnavailable:
-		c.w.Header().Set("Retry-After", "1")
+		c.setHeader("Retry-After", "1")
 	}
 	if d == leaf {
 		c.failAsLeaf(status, err)

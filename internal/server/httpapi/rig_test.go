@@ -45,7 +45,7 @@ type setup struct {
 	opts   Options
 	tokens bool
 	tls    bool
-	adjust func(*http.Server)
+	adjust func(*Server)
 }
 
 type countingListener struct {
@@ -98,7 +98,7 @@ func newRig(t *testing.T, s setup) *rig {
 	}
 	r.svc = service.New(r.store, s.config)
 	if r.server = New(r.svc, s.opts); s.adjust != nil {
-		s.adjust(r.server.http)
+		s.adjust(r.server)
 	}
 	served := make(chan error, 1)
 	go func() { served <- r.server.Serve(countingListener{l, &r.writes}) }()

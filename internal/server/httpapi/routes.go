@@ -3,9 +3,13 @@ package httpapi
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/firnid/firn/internal/server/httpapi/page"
 	"github.com/firnid/firn/internal/server/service"
@@ -41,7 +45,7 @@ func (d dialect) isTinyID() bool { return d == tinyID || d == tinyIDSimple }
 func (s *Server) routes() []route {
 	read, draw := []string{http.MethodGet, http.MethodHead}, []string{http.MethodGet, http.MethodHead, http.MethodPost}
 	return []route{
-		{pattern: nextPattern, methods: draw, params: []string{"n", "format"}, serve: call.next},
+		{pattern: "/v1/next/{space}", methods: draw, params: []string{"n", "format"}, serve: call.next},
 		{pattern: "/v1/uuid", methods: draw, params: []string{"n", "version"}, serve: call.uuids},
 		{pattern: "/v1/decode/{id}", methods: read, params: []string{"space", "layout", "format"}, serve: call.decode},
 		{pattern: "/v1/status", methods: read, params: []string{"after"}, serve: call.status},
@@ -59,48 +63,62 @@ func (s *Server) routes() []route {
 	}
 }
 
-// pageRoutes are the status page's, which are no part of the API.
-func pageRoutes() []route {
-	read, statusPage := []string{http.MethodGet, http.MethodHead}, page.Handler()
-	show := func(c call) error {
-		statusPage.ServeHTTP(c.w, c.r)
-		return nil
-	}
+// otherRoutes are no part of the API: the status page's, and the ping that some proxies send.
+func otherRoutes() []route {
+	read := []string{http.MethodGet, http.MethodHead}
 	return []route{
-		{pattern: "/{$}", methods: read, public: true, serve: show},
-		{pattern: "/assets/{name}", methods: read, public: true, serve: show},
+		{pattern: "/", methods: read, public: true, serve: call.page},
+		{pattern: "/assets/{name}", methods: read, public: true, serve: call.page},
+		{pattern: "*", methods: []string{http.MethodOptions}, public: true, serve: func(call) error { return nil }},
 	}
 }
 
-func (s *Server) handler() http.Handler {
-	mux, noStore := http.NewServeMux(), []string{"no-store"}
-	var next http.HandlerFunc
-	for _, rt := range append(slices.Concat(s.routes(), pageRoutes()), route{pattern: "/", public: true, serve: call.notFound}) {
-		answer := func(w http.ResponseWriter, r *http.Request) {
-			w.Header()["Cache-Control"] = noStore
-			c := call{Server: s, w: w, r: r, conn: connOf(r)}
-			err := c.admit(&rt)
-			if err == nil {
-				err = rt.serve(c)
-			}
-			if err != nil && !errors.Is(err, errNoDraw) {
-				c.fail(rt.dialect, err)
-			}
-		}
-		if mux.HandleFunc(rt.pattern, answer); rt.dialect != native {
-			mux.HandleFunc(rt.pattern+"/{$}", answer) // Spring overlooks a final slash
-		} else if rt.pattern == nextPattern {
-			next = answer
-		}
+func (s *Server) newCall(r *fasthttp.RequestCtx) call {
+	conn := r.Conn().(*conn)
+	c := call{Server: s, r: r, conn: conn, target: conn.targetOf(r.Request.Header.RequestURI())}
+	c.setHeader("Cache-Control", "no-store")
+	return c
+}
+
+// answer serves a request that has arrived whole.
+func (s *Server) answer(r *fasthttp.RequestCtx) {
+	c := s.newCall(r)
+	defer c.conn.survivePanic()
+	if c.target == nil {
+		c.failPlainly(http.StatusBadRequest, "the path is not well formed: start it with /, and write % as %25")
+		return
 	}
-	// The busiest route skips the mux, which takes longer than drawing an ID.
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if name, ok := strings.CutPrefix(r.URL.Path, nextPrefix); ok && name != "" {
-			next(w, r)
-		} else {
-			mux.ServeHTTP(w, r)
-		}
-	})
+	c.conn.caller.begin()
+	defer c.conn.caller.end()
+	err := c.admit(c.route)
+	if err == nil {
+		err = c.route.serve(c)
+	}
+	if err != nil && !errors.Is(err, errNoDraw) {
+		c.fail(c.route.dialect, err)
+	}
+	if s.stopping.Err() != nil || c.wantsClose() {
+		r.SetConnectionClose()
+	}
+}
+
+// answerUnreadable refuses a request that fasthttp gave up on, which then closes
+// the connection. It never repeats err, which may quote a token.
+func (s *Server) answerUnreadable(r *fasthttp.RequestCtx, err error) {
+	c := s.newCall(r)
+	c.conn.unread = true
+	_, longHeader := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	switch {
+	case errors.Is(err, fasthttp.ErrBodyTooLarge) && c.target != nil:
+		// Of a chunked request fasthttp has dropped the path by now, so it gets firn's own dialect.
+		c.fail(c.route.dialect, c.refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes: send only the parameters", maxBody))
+	case longHeader:
+		c.failPlainly(http.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the request's line and headers are over the limit of %d bytes: send fewer", maxHeader))
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		c.failPlainly(http.StatusRequestTimeout, "the request did not arrive in time: send it again, with CR LF after each line of its header")
+	default:
+		c.failPlainly(http.StatusBadRequest, "the request is not well-formed HTTP/1.1: check its first line, its Host header and its body's length")
+	}
 }
 
 // admit applies the checks that come before a route's own, and fills in the
@@ -108,16 +126,16 @@ func (s *Server) handler() http.Handler {
 func (c *call) admit(rt *route) (err error) {
 	if c.conn.refusal != nil {
 		// A probe still gets its answer, or a full server would be restarted.
-		if c.w.Header().Set("Connection", "close"); !rt.public {
+		if c.r.SetConnectionClose(); !rt.public {
 			return c.conn.refusal
 		}
 	}
-	if rt.methods != nil && !slices.Contains(rt.methods, c.r.Method) {
+	if rt.methods != nil && !slices.Contains(rt.methods, c.method()) {
 		allowed := strings.Join(rt.methods, ", ")
-		c.w.Header().Set("Allow", allowed)
-		return c.refuse(http.StatusMethodNotAllowed, "%s does not take the method %.20q: use %s", rt.pattern, c.r.Method, allowed)
+		c.setHeader("Allow", allowed)
+		return c.refuse(http.StatusMethodNotAllowed, "%s does not take the method %.20q: use %s", rt.pattern, c.method(), allowed)
 	}
-	if err := c.read(rt); err != nil || rt.public {
+	if err := c.readParams(rt); err != nil || rt.public {
 		return err
 	}
 	c.access, err = c.authenticate(rt.dialect)
@@ -125,7 +143,7 @@ func (c *call) admit(rt *route) (err error) {
 }
 
 func (c call) notFound() error {
-	return c.svc.Refuse(service.NotFound, "no route has the path %.200q: IDs are at /v1/next/SPACE, such as /v1/next/snowflake, and /openapi.json lists the rest", c.r.URL.Path)
+	return c.svc.Refuse(service.NotFound, "no route has the path %.200q: IDs are at /v1/next/SPACE, such as /v1/next/snowflake, and /openapi.json lists the rest", c.url.Path)
 }
 
 func (c call) openAPI() error { return c.send(jsonType, []byte(openAPI)) }
@@ -133,19 +151,19 @@ func (c call) openAPI() error { return c.send(jsonType, []byte(openAPI)) }
 func (c call) health() error { return c.send(textType, []byte("ok\n")) }
 
 func (c call) ready() error {
-	if err := c.svc.Ready(c.r.Context()); err != nil {
+	if err := c.svc.Ready(c.ctx()); err != nil {
 		return statusError{http.StatusServiceUnavailable, service.Unavailable, err}
 	}
 	return c.health()
 }
 
-func (c call) metrics() error {
-	switch {
-	case c.opts.Metrics == nil:
+func (c call) page() error {
+	file, ok := page.Find(c.value)
+	if !ok {
 		return c.notFound()
-	case !c.access.Unlimited():
-		return c.svc.Refuse(service.Forbidden, "metrics cover every space, and the token does not: use one without a list of spaces")
 	}
-	c.opts.Metrics.ServeHTTP(c.w, c.r)
-	return nil
+	c.setHeader("Content-Security-Policy", page.Policy)
+	c.setHeader("X-Content-Type-Options", "nosniff")
+	c.setHeader("Referrer-Policy", "same-origin")
+	return c.send(file.Type, file.Content)
 }

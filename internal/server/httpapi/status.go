@@ -69,7 +69,7 @@ type listedSpace struct {
 }
 
 func (c call) status() error {
-	ctx, cancel := context.WithTimeout(c.r.Context(), listWait)
+	ctx, cancel := context.WithTimeout(c.ctx(), listWait)
 	defer cancel()
 	stored, err := c.svc.List(ctx, c.access)
 	now, after := time.Now(), c.params.Get("after")
@@ -111,7 +111,7 @@ func pageEnd(names []string, after string) string {
 }
 
 func (c call) spaceStatus() error {
-	status, err := c.svc.Inspect(c.r.Context(), c.access, c.r.PathValue("space"))
+	status, err := c.svc.Inspect(c.ctx(), c.access, c.value)
 	if err != nil {
 		return err
 	}

@@ -111,7 +111,7 @@ func (c call) reserveSegment() (segment, error) {
 	}
 	size := int64(spec.Max-spec.Start)/max(spec.Increment, 1) + 1
 	for n := max(1, min(size/1000, maxSegment)); ; n = max(1, n/10) {
-		block, err := space.Reserve(c.r.Context(), n)
+		block, err := space.Reserve(c.ctx(), n)
 		switch {
 		case errors.Is(err, firn.ErrExhausted) && n > 1:
 			continue
@@ -127,7 +127,7 @@ func (c call) reserveSegment() (segment, error) {
 // failAsTinyID answers with status 200, unless the request could not be read. The
 // Simple routes have no room for a cause, so it is also in a header.
 func (c call) failAsTinyID(d dialect, status int, err error) {
-	c.w.Header().Set("Firn-Error", strconv.QuoteToASCII(err.Error()))
+	c.setHeader("Firn-Error", strconv.QuoteToASCII(err.Error()))
 	failure := envelope[struct{}]{Code: tinySystemError, Message: err.Error()}
 	if status == http.StatusUnauthorized || status == http.StatusForbidden {
 		failure.Code, failure.Message = tinyBadToken, "token is error"

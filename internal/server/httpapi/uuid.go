@@ -7,8 +7,8 @@ import (
 	"github.com/firnid/firn/internal/uuids"
 )
 
-// uuidSize is the most bytes that one framed UUID takes.
-const uuidSize = len(`"00000000-0000-0000-0000-000000000000",`)
+// uuidSize is the bytes of one UUID, without its frame.
+const uuidSize = len("00000000-0000-0000-0000-000000000000")
 
 func (c call) uuids() error {
 	n, err := c.count()
@@ -19,15 +19,28 @@ func (c call) uuids() error {
 	if err != nil {
 		return c.invalid("%w", err)
 	}
-	sh, before, after := c.listShape(false), "", "\n"
+	sh, all := c.listShape(false), newUUIDs{n: int(n), version: version, after: "\n"}
 	if sh.frame == idtext.Quoted {
-		before, after = `"`, `",`
+		all.before, all.after = `"`, `",`
 	}
-	c.sendList(sh, int(n), uuidSize, func(dst []byte, from, to int) []byte {
-		for range to - from {
-			dst = append(version.Append(append(dst, before...)), after...)
-		}
-		return dst
-	})
+	c.sendList(sh, all.n, all.size()/all.n, all)
 	return nil
 }
+
+// newUUIDs are the items of a list of UUIDs, which are made as they are sent.
+type newUUIDs struct {
+	n             int
+	version       uuids.Version
+	before, after string
+}
+
+func (u newUUIDs) size() int { return u.n * (len(u.before) + uuidSize + len(u.after)) }
+
+func (u newUUIDs) appendTo(dst []byte, from, to int) []byte {
+	for range to - from {
+		dst = append(u.version.Append(append(dst, u.before...)), u.after...)
+	}
+	return dst
+}
+
+func (newUUIDs) release() {}

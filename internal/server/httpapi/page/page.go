@@ -6,8 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"html"
-	"io"
-	"net/http"
+	"path"
 	"strings"
 
 	"github.com/firnid/firn"
@@ -19,26 +18,26 @@ var files embed.FS
 //go:embed index.html
 var indexHTML string
 
-// policy lets the page load and ask only its own server. Trusted types make the
+// Policy lets the page load and ask only its own server. Trusted types make the
 // browser refuse any text that a script would parse as HTML.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const Policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Handler serves the page at /, and its files at /assets/NAME.
-func Handler() http.Handler {
-	index := withPresets(indexHTML)
-	mux := http.NewServeMux()
-	mux.Handle("GET /assets/{name}", http.FileServerFS(files))
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_, _ = io.WriteString(w, index) // it fails only if the visitor has left
-	})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "same-origin")
-		mux.ServeHTTP(w, r)
-	})
+// A File is the page, or something that it loads.
+type File struct {
+	Type    string
+	Content []byte
+}
+
+// Find returns the file at /assets/NAME, or for no name the page.
+func Find(name string) (file File, ok bool) {
+	if name == "" {
+		return File{"text/html; charset=utf-8", []byte(withPresets(indexHTML))}, true
+	}
+	// Package mime would ask the host, which may be wrong about scripts.
+	types := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+	content, err := files.ReadFile("assets/" + name)
+	return File{types[path.Ext(name)], content}, err == nil
 }
 
 // withPresets fills in the page's list of presets. It uses no template, since
