@@ -72,6 +72,9 @@ func (w *Watcher) Follow(changed func(), log *slog.Logger) (stop func()) {
 	})
 }
 
+// Followers returns how many follow the watcher, which is about how many spaces are open.
+func (w *Watcher) Followers() int { return watchers.countFollowers(w) }
+
 // shareable reports whether a store can be a map's key. Any pointer can.
 func shareable(store record.Store) bool { return reflect.ValueOf(store).Comparable() }
 
@@ -107,6 +110,12 @@ func (r *registry) follow(w *Watcher, f *follower) {
 		w.loop = refill.NewLoop()
 		w.loop.Start(w.rest(), w.round)
 	}
+}
+
+func (r *registry) countFollowers(w *Watcher) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(w.followers)
 }
 
 // unfollow returns the loop if it is no longer needed.

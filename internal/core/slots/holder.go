@@ -244,7 +244,7 @@ func (h *Holder) extend(ctx context.Context, s *heldSlot) (usable uint64, err er
 		return record.Record{Mark: mark, Slot: slot}, nil
 	})
 	done := h.issuer.Now().Mono
-	s.renewAt = now.Mono + renewalAfter(hold, done-now.Mono)
+	s.renewAt = now.Mono + renewalAfter(hold, done-now.Mono, h.Eras.Followers())
 	if err != nil {
 		s.renewAt = done + renewalInterval(min(hold, defaultMinHold))
 		return 0, err

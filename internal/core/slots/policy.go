@@ -79,9 +79,12 @@ func (p *Policy) holdAt(age time.Duration) time.Duration {
 // renewalInterval returns how often a hold is renewed.
 func renewalInterval(hold time.Duration) time.Duration { return min(hold/10, 30*time.Second) }
 
-// renewalAfter returns when to renew after a renewal that took so long. A store
-// that is slow to answer is asked less often, or many generators could keep it
-// too busy to serve any of them.
-func renewalAfter(hold, took time.Duration) time.Duration {
-	return max(renewalInterval(hold), min(20*took-time.Second, hold/2, 30*time.Second))
+// renewalAfter returns when to renew after a renewal that took so long, in a
+// process with so many spaces open on the store. The store is asked less often
+// if it is slow to answer or the spaces are many, or renewals could keep it too
+// busy for anything else.
+func renewalAfter(hold, took time.Duration, spaces int) time.Duration {
+	const perSpace = 5 * time.Millisecond // 200 renewals a second in all
+	rest := max(20*took-time.Second, time.Duration(spaces)*perSpace)
+	return max(renewalInterval(hold), min(rest, hold/2, 30*time.Second))
 }
