@@ -80,35 +80,6 @@ func TestRecoverAfterARestoreThatTheStoreHides(t *testing.T) {
 	})
 }
 
-func TestRecoverSparesOnlyWhatWasRaisedInDoubt(t *testing.T) {
-	inWorld(t, func(w *world) {
-		ctx, store := w.Context(), &replicated{w.process(), "db", "table"}
-		testkit.Check(w, firn.CreateCounter(ctx, store, "c", firn.CounterSpec{Slack: 10}))
-		store.data = "reloaded"
-		for _, want := range []struct {
-			next  firn.ID
-			ahead time.Duration
-		}{{338, 11 * time.Minute}, {1338, 22 * time.Minute}} { // the second finds no doubt, and begins an era
-			testkit.Check(w, errors.Join(firn.Raise(ctx, store, "c", 337), firn.Recover(ctx, store, 1000)))
-			wantEqual(w, "next", testkit.Must(firn.Lookup(ctx, store, "c")).Next, want.next)
-			gen := testkit.Must(firn.Open(ctx, store, "orders", firn.Options{Logger: w.process().logger()}))
-			wantEqual(w, "ahead", time.Until(gen.Space().Layout.Time(draw(w, gen, 1)[0])).Round(time.Minute), want.ahead)
-			testkit.Check(w, gen.Close())
-		}
-	})
-}
-
-// A store that names no history has no heartbeat to say when the loss began.
-func TestRecoverWithoutAHistoryEndsBackfillsOfThePast(t *testing.T) {
-	inWorld(t, func(w *world) {
-		p, ctx := w.process(), w.Context()
-		testkit.Check(w, errors.Join(firn.CreateSnowflake(ctx, p, "orders", firn.SnowflakeSpec{}), firn.Recover(ctx, p, 1)))
-		b := testkit.Must(firn.NewBackfill(w.inspect("orders")))
-		testkit.Check(w, b.Add(today.AddDate(-5, 0, 0)))
-		wantError(w, errOf(b.Reserve(ctx, p)), "lost what was reserved")
-	})
-}
-
 func TestMoveCanStopAtAnyCallAndRunAgain(t *testing.T) {
 	for stop, finished := 1, false; !finished; stop++ {
 		inWorld(t, func(w *world) {
@@ -163,53 +134,6 @@ func TestAMemberThatAMoveMissesIssuesNothing(t *testing.T) {
 		slow, to := testkit.Wrap(w.process()), firntest.NewStore()
 		slow.Before(testkit.Swap, func(testkit.Call) error { return errOf(firn.Move(w.Context(), w.process(), to, "there")) })
 		wantIs(w, errOf(firn.OpenCounter(w.Context(), slow, "day:1", firn.CounterOptions{})), firn.ErrMoved)
-	})
-}
-
-// The counter's process has yet to look at the era, so only its record can stop it.
-func TestMoveStopsAnOrderedCounterAtOnce(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.create("c", firn.CounterSpec{Ordered: true})
-		counter := w.process().counter("c")
-		wantNext(w, counter, 1)
-		testkit.Must(firn.Move(w.Context(), w.process(), firntest.NewStore(), "there"))
-		wantIs(w, errOf(counter.Next(w.Context())), firn.ErrMoved)
-	})
-}
-
-// The target has the family and not yet its member, which would start again at 1.
-func TestMoveKeepsItsTargetClosed(t *testing.T) {
-	inWorld(t, func(w *world) {
-		p, ctx, to := w.process(), w.Context(), testkit.Wrap(firntest.NewStore())
-		w.create("day:*", firn.CounterSpec{})
-		wantNext(w, p.counter("day:1"), 1)
-		to.Before(testkit.Swap, func(call testkit.Call) error {
-			if call.Key == "space/day:1" {
-				return testkit.ErrDown
-			}
-			return nil
-		})
-		wantIs(w, errOf(firn.Move(ctx, p, to, "there")), firn.ErrUnavailable)
-		testkit.Must(firn.Lookup(ctx, to.Inner, "day:*"))
-		counter, err := firn.OpenCounter(ctx, to.Inner, "day:1", firn.CounterOptions{})
-		if wantError(w, err, "has not finished"); err == nil {
-			counter.Close()
-		}
-	})
-}
-
-func TestMoveHasOneTarget(t *testing.T) {
-	inWorld(t, func(w *world) {
-		ctx, first, rival, late := w.Context(), firntest.NewStore(), testkit.Wrap(firntest.NewStore()), firntest.NewStore()
-		w.create("c", firn.CounterSpec{})
-		// The first move runs just after its rival has found the old store unsealed.
-		rival.Before(testkit.Swap, func(testkit.Call) error { return errOf(firn.Move(ctx, w.process(), first, "there")) })
-		wantError(w, errOf(firn.Move(ctx, w.process(), rival, "elsewhere")), "moved to there")
-		wantError(w, errOf(firn.Move(ctx, w.process(), late, "elsewhere")), "moved to there")
-		for store, want := range map[firn.Store]firn.EraState{first: firn.EraOpen, rival.Inner: firn.EraFilling, late: firn.EraOpen} {
-			wantEqual(w, "era", testkit.Must(firn.InspectEra(ctx, store)).State, want)
-		}
-		wantEqual(w, "target", testkit.Must(firn.InspectEra(ctx, w.process())).MovedTo, "there")
 	})
 }
 

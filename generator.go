@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"time"
+	"unsafe"
 
 	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
@@ -67,8 +68,11 @@ func (o Options) policy(l Layout, workers Workers) (slots.Policy, error) {
 // gets a larger ID.
 type Generator struct {
 	issuer issuer.Issuer
-	space  Space
-	attachment
+	space  *Space
+	*attachment
+
+	// At 128 bytes, the allocator starts the issuer on a cache line.
+	_ [128 - unsafe.Sizeof(issuer.Issuer{}) - 2*unsafe.Sizeof(uintptr(0))]byte
 }
 
 // Open returns a generator for the named space, and creates the space if it is
@@ -100,12 +104,12 @@ func openGenerator(ctx context.Context, w *era.Watcher, v *era.View, name string
 	}
 	warnOfEnd(space.Layout, clock.Now().Wall, config.Log)
 	config.Floor = floorOf(space, stored)
-	g := &Generator{space: space}
+	g := &Generator{space: &space}
 	holder, err := slots.Open(ctx, v, &g.issuer, clock, config)
 	if err != nil {
 		return nil, err
 	}
-	g.attachment = attachment{kick: holder.Kick, release: holder.Close}
+	g.attachment = &attachment{kick: holder.Kick, release: holder.Close}
 	return g, nil
 }
 
@@ -162,7 +166,7 @@ func (g *Generator) Fill(ctx context.Context, ids []ID) error {
 func (g *Generator) Layout() Layout { return g.space.Layout }
 
 // Space returns the space as it was when the generator opened.
-func (g *Generator) Space() Space { return g.space }
+func (g *Generator) Space() Space { return *g.space }
 
 // Last returns the largest ID issued so far, or 0.
 func (g *Generator) Last() ID { return ID(g.issuer.Last()) }

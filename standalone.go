@@ -63,7 +63,7 @@ func NewStandalone(worker int64, opts StandaloneOptions) (*Generator, error) {
 		return nil, err
 	}
 
-	g := &Generator{space: Space{Name: fmt.Sprintf("standalone-%d", worker), Layout: l, Workers: WorkerRange(worker, worker)}}
+	g := &Generator{attachment: new(attachment), space: &Space{Name: fmt.Sprintf("standalone-%d", worker), Layout: l, Workers: WorkerRange(worker, worker)}}
 	// The grid leaves out field names, which do not change what IDs a layout gives.
 	type use struct {
 		grid   grid.Grid

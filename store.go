@@ -7,7 +7,6 @@ import (
 	"github.com/firnid/firn/internal/core/errs"
 )
 
-
 // Store keeps firn's records. It knows nothing about IDs: it is a durable map
 // with compare-and-swap. Package storetest checks an implementation against
 // the rules below.

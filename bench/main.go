@@ -29,6 +29,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"snowflake", snowflakes},
+		{"everyday", everyday},
 		{"counter", counters},
 		{"stores", stores},
 		{"text", texts},

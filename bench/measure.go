@@ -49,16 +49,27 @@ func alternate(d time.Duration, callers int, loops ...loop) []float64 {
 	return medians(samples)
 }
 
-// afterIdling times n repetitions after each 2 ms of sleep, giving the loops
-// turns. It returns nanoseconds per repetition, as the mean of the middle half, less what the same
-// measurement gives for doing nothing.
-func afterIdling(d time.Duration, n int, loops ...loop) []float64 {
+// evictCaches returns a function that fills this core's caches with other data.
+func evictCaches() func() {
+	other := make([]byte, 8<<20) // several times the second-level cache, and many pages
+	return func() {
+		for i := 0; i < len(other); i += 64 {
+			other[i]++
+		}
+	}
+}
+
+// afterIdling times n repetitions after each 2 ms of sleep and a call of
+// prepare, giving the loops turns. It returns nanoseconds per repetition, as the
+// mean of the middle half, less what the same measurement gives for doing nothing.
+func afterIdling(d time.Duration, n int, prepare func(), loops ...loop) []float64 {
 	loops = append(slices.Clone(loops), func(int) {})
 	samples := make([][]float64, len(loops))
 	for end := time.Now().Add(d); time.Now().Before(end); {
 		for i, work := range loops {
 			for range 25 {
 				time.Sleep(2 * time.Millisecond)
+				prepare()
 				start := time.Now()
 				work(n)
 				samples[i] = append(samples[i], float64(time.Since(start)))

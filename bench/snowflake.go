@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -29,7 +30,7 @@ func snowflakes(b *bench) {
 	for _, p := range peers {
 		loops = append(loops, p.loop)
 	}
-	bursts, singles := afterIdling(2*b.sustain, 200, loops...), afterIdling(2*b.sustain, 1, loops...)
+	bursts, singles := afterIdling(2*b.sustain, 200, func() {}, loops...), afterIdling(2*b.sustain, 1, func() {}, loops...)
 
 	header("time per ID", "sustained", "2 goroutines", "bursts of 200", "one call every 2 ms")
 	row("firn `Next`", nanos(ours[0]), nanos(ours[1]), nanos(bursts[0]), nanos(singles[0]))
@@ -47,11 +48,27 @@ func snowflakes(b *bench) {
 		row(fmt.Sprintf("`Next`, sustained, %d goroutine(s)", i+1), atLeast(theirs[i]/ours[i], target)+
 			marked(", lead at the end "+nanos(float64(leads[i])), leads[i] < 10*time.Millisecond))
 	}
-	row("`Next`, bursts of 200", atLeast(bursts[1]/bursts[0], 2))
-	row("`Next`, one call every 2 ms, cost", atMost(singles[0]/singles[1], 2))
 	row("`Fill` of 1,000, sustained, "+nanos(fill)+" per ID", atLeast(theirs[0]/fill, 50))
-	row("allocations per ID, sustained", fmt.Sprintf("%.4f (one per run)", perID))
+	row("allocations per ID, sustained", fmt.Sprintf("%.4f", perID))
 	idleGenerators(b)
+}
+
+// everyday measures a few calls after an idle moment, which is most programs' traffic.
+func everyday(b *bench) {
+	store := b.sqlite()
+	header("calls after 2 ms of idling", "caches", "firn, each", "bwmarrin/snowflake, each", "cost (target)")
+	for _, burst := range []struct {
+		calls  int
+		target float64
+	}{{1, 1.2}, {3, 1.2}, {10, 1}, {200, 0.5}} {
+		for i, prepare := range []func(){func() {}, evictCaches()} {
+			costs := afterIdling(b.sustain, burst.calls, prepare, b.next(b.generator(store, firn.Options{})), bwmarrin().loop)
+			row(strconv.Itoa(burst.calls), []string{"as they are", "evicted"}[i], nanos(costs[0]), nanos(costs[1]), atMost(costs[0]/costs[1], burst.target))
+		}
+	}
+	costs := alternate(b.sustain, 2, b.next(b.generator(store, firn.Options{})), atomicAdd().loop)
+	header("2 goroutines", "firn", "a contended atomic add", "cost (target)")
+	row("time per ID", nanos(costs[0]), nanos(costs[1]), atMost(costs[0]/costs[1], 2.5))
 }
 
 func idleGenerators(b *bench) {

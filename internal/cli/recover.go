@@ -62,7 +62,7 @@ func recoverCounters(ctx context.Context, out io.Writer, store firn.Store, skip 
 		return err
 	}
 	// Said before the listing, so that a failure of that is not taken for one of the skip.
-	if _, err := fmt.Fprintf(out, "Every counter works again, and skips %d numbers unless you raised it while the era was in doubt.\nRunning processes need no restart.\n", skip); err != nil {
+	if _, err := fmt.Fprintf(out, "Every counter works again, and skips %d numbers unless you raised it after the restore.\nRunning processes need no restart.\n", skip); err != nil {
 		return err
 	}
 	all, err := firn.Spaces(ctx, store)

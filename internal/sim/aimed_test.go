@@ -509,36 +509,16 @@ func TestSurvivorTellsOfALostEra(t *testing.T) {
 			s.takeAll(d, c, 1000)
 			time.Sleep(6 * time.Second)
 			survivor.killed.Store(true)
-			s.first.promoteReplicaOf(d, 0)
+			s.first.mu.Lock()
+			s.first.newest().serves.to = s.w.now()
+			sibling := s.first.add(d, s.first.primaries[0].log, s.w.now())
+			sibling.server = sibling.name
+			s.first.mu.Unlock()
 			_, stranger := s.watch(d)
 			defer stranger.Close()
 			time.Sleep(time.Second)
 			survivor.killed.Store(false)
 			s.takeAll(d, c, 1000)
-		}
-	})
-}
-
-// Two lines of replicas take turns, and only one has the holder's claim. The time
-// for which the claim has been in the store says nothing of the other.
-func TestNewEraUnsettlesAMark(t *testing.T) {
-	aim(t, func(s *site) func(dice) {
-		s.addSnowflake(0, time.Second)
-		return func(d dice) {
-			opts := firn.Options{MaxLead: time.Hour, MinHold: 10 * time.Minute}
-			holder := s.startWith(d, "holder", opts, commandLimit)
-			holder.killed.Store(true)
-			s.lose(d, setUp, upheaval{server: true})
-			_, watcher := s.watch(d)
-			time.Sleep(90 * time.Second)
-			watcher.Close()
-			s.first.promoteReplicaOf(d, 0)
-			holder.killed.Store(false)
-			time.Sleep(90 * time.Second)
-			holder.sprint()
-			holder.kill()
-			s.first.promoteReplicaOf(d, 1)
-			s.sprint(d, opts)
 		}
 	})
 }

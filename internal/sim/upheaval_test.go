@@ -87,15 +87,6 @@ func (c *cluster) strike(d dice, u upheaval, keep time.Duration) aftermath {
 	return a
 }
 
-// promoteReplicaOf replaces the newest primary with one that has the whole log of an earlier one.
-func (c *cluster) promoteReplicaOf(d dice, earlier int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.newest().serves.to = c.w.now()
-	p := c.add(d, c.primaries[earlier].log, c.w.now())
-	p.server = p.name
-}
-
 // spareOpenEra keeps a short loss from taking every trace of an era that opens
 // on p. No successor could know of that era, and firn does not cover it. So either
 // p stops before its era opens, or the cut that it returns is late enough.

@@ -37,9 +37,6 @@ func (g *Grid) Slots() int64 { return 1 << g.SlotBits }
 // PerTick returns how many IDs one slot has in one tick.
 func (g *Grid) PerTick() int64 { return 1 << g.SeqBits }
 
-// Step returns the distance between the IDs at neighbouring positions of a tick.
-func (g *Grid) Step() int64 { return 1 << g.LowBits }
-
 // CanWiden reports whether a generator may use several slots within one tick.
 //
 // Invariant: with its sequence above slot bits, it may not. Its IDs would not rise.

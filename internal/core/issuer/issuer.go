@@ -2,22 +2,20 @@
 // does no I/O: package slots reserves IDs, and hands them over as lanes.
 //
 // A lane is the unused part of one slot. The timeline goes through the lanes
-// tick by tick. Under load, the rest of a tick in one lane becomes a run, which
-// callers share without the lock.
+// tick by tick, under a lock. Most calls need neither: they move a cursor along
+// the lane in use.
 package issuer
 
 import (
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/grid"
 	"github.com/firnid/firn/internal/core/refill"
 	"github.com/firnid/firn/internal/core/run"
-	"github.com/firnid/firn/internal/cycles"
 )
 
 // Config is what an [Issuer] is made from.
@@ -33,15 +31,22 @@ type Config struct {
 
 // An Issuer is safe for concurrent use, after Init.
 type Issuer struct {
-	run   atomic.Pointer[run.Run] // nil: every call takes the slow path
-	clock Clock
+	cursor cursor // first, so that it starts a cache line
+	*state
+}
 
-	config Config // also keeps the fields above, which every call reads, apart from those below
+// state is all that a call does not need while the cursor serves it.
+type state struct {
+	clock  Clock
+	config Config
 
 	mu         sync.Mutex
 	line       timeline
-	issued     uint64 // not counting the current run
-	lastMillis int64  // the clock at the latest call that took the lock
+	lane       *Lane  // the cursor's, while that is open
+	moved      int64  // the distance in IDs that the cursor was seen to move
+	issued     uint64 // without the cursor
+	reported   uint64 // the most that Status has given as issued
+	lastMillis int64  // the latest that the clock is known to have been
 	stopped    bool
 	observed   Instant
 	steps      uint64
@@ -53,7 +58,9 @@ type Issuer struct {
 
 // Init sets up an issuer with no lanes.
 func (i *Issuer) Init(clock Clock, config Config) {
-	i.clock, i.config, i.observed = clock, config, clock.Now()
+	i.state = &state{clock: clock, config: config, observed: clock.Now()}
+	i.lastMillis = i.observed.Millis
+	i.cursor.init(&config.Layout.Grid, clock.real)
 	i.line = timeline{grid: config.Layout.Grid, lead: config.Lead, tick: -1, base: leadBase{i.observed.Millis, i.observed.Mono}}
 	i.line.random.Seed(config.Seed, 0)
 }
@@ -61,72 +68,46 @@ func (i *Issuer) Init(clock Clock, config Config) {
 // Now reads the issuer's clock.
 func (i *Issuer) Now() Instant { return i.clock.Now() }
 
-// Next returns a new ID.
-func (i *Issuer) Next(ctx context.Context) (int64, error) {
-	if r := i.run.Load(); r != nil {
-		// This is i.clock.stamp, which the compiler finds too large to inline.
-		var stamp uint64
-		if i.clock.counted {
-			stamp = cycles.Now()
-		} else {
-			stamp = i.clock.wallStamp()
-		}
-		if stamp-r.Start < r.Span {
-			if id, ok := r.Next(); ok {
-				return id, nil
-			}
-		}
-	} else if id := i.nextWithoutRun(); id != 0 {
-		return id, nil
-	}
-	taken, err := i.takeSlowly(ctx, 1)
-	return taken.First, err
-}
-
-// nextWithoutRun serves the first call in a millisecond without making a run,
-// which at low traffic would go stale unused. It returns 0 if it cannot.
-func (i *Issuer) nextWithoutRun() (id int64) {
-	i.mu.Lock()
-	if ms := i.clock.millis(); ms > i.lastMillis && i.run.Load() == nil && !i.stopped {
-		if id = i.line.takeOne(ms); id != 0 {
-			i.lastMillis = ms
-			i.issued++
-		}
-	}
-	i.mu.Unlock()
-	return id
-}
-
 // Fill fills ids with new IDs, in rising order.
-func Fill[T ~int64](ctx context.Context, i *Issuer, ids []T) (err error) {
+func Fill[T ~int64](ctx context.Context, i *Issuer, ids []T) error {
 	for len(ids) > 0 {
-		taken := i.takeFromRun(uint64(len(ids)))
-		if taken.Count == 0 {
-			if taken, err = i.takeSlowly(ctx, uint64(len(ids))); err != nil {
-				return err
-			}
+		id, err := i.Next(ctx)
+		if err != nil {
+			return err
 		}
-		ids = run.Fill(ids, taken)
+		ids[0], ids = T(id), ids[1:]
+		if len(ids) > 0 {
+			ids = run.Fill(ids, i.cursor.takeMore(uint64(len(ids))))
+		}
 	}
 	return nil
 }
 
-func (i *Issuer) takeFromRun(n uint64) run.Range {
-	if r := i.run.Load(); r != nil && i.clock.stamp()-r.Start < r.Span {
-		return r.Take(n)
+// nextSlowly is for a caller whom the cursor could not serve when it stood at seen.
+func (i *Issuer) nextSlowly(ctx context.Context, seen int64) (int64, error) {
+	if i.reopenedSince(seen) {
+		return i.Next(ctx)
 	}
-	return run.Range{}
+	return i.nextWaiting(ctx)
 }
 
-// takeSlowly returns 1 to n IDs, and waits for them if it must.
-func (i *Issuer) takeSlowly(ctx context.Context, n uint64) (run.Range, error) {
+// reopenedSince reports whether another caller has moved the cursor on from seen.
+func (i *Issuer) reopenedSince(seen int64) bool {
+	i.mu.Lock() // waits for a caller who is opening it
+	defer i.mu.Unlock()
+	last := i.cursor.last.Load()
+	return last != 0 && last != seen
+}
+
+// nextWaiting issues from the timeline, and waits if it must.
+func (i *Issuer) nextWaiting(ctx context.Context) (int64, error) {
 	var forStore refill.Wait
 	for first := true; ; first = false {
 		i.mu.Lock()
-		taken, why, wait := i.takeLocked(n)
+		id, why, wait := i.nextLocked()
 		if why == flowing {
 			i.mu.Unlock()
-			return taken, nil
+			return id, nil
 		}
 		changed, cause := i.noteStall(why, first), i.health.Err
 		i.mu.Unlock()
@@ -147,7 +128,7 @@ func (i *Issuer) takeSlowly(ctx context.Context, n uint64) (run.Range, error) {
 			err = errs.ErrClosed
 		}
 		if err != nil {
-			return run.Range{}, errs.InSpace(i.config.Space, err)
+			return 0, errs.InSpace(i.config.Space, err)
 		}
 	}
 }
@@ -181,68 +162,86 @@ func awaitClock(ctx context.Context, changed <-chan struct{}, wait time.Duration
 	return nil
 }
 
-func (i *Issuer) takeLocked(n uint64) (run.Range, stall, time.Duration) {
-	if taken := i.takeFromRun(n); taken.Count > 0 {
-		return taken, flowing, 0 // another caller has just replaced the run
-	}
+func (i *Issuer) nextLocked() (int64, stall, time.Duration) {
 	if i.stopped {
-		return run.Range{}, stopped, 0
+		return 0, stopped, 0
 	}
-	busy := i.retire() > 0
+	i.closeCursor()
 	now := i.observe()
-	busy = busy || now.Millis == i.lastMillis
-	i.lastMillis = now.Millis
-	offer, why, wait := i.line.offer(now)
+	id, why, wait := i.line.take(now)
 	if i.line.ahead > 0 {
 		i.noteLead(i.line.ahead, now)
 	}
 	if why != flowing {
-		return run.Range{}, why, wait
+		return 0, why, wait
 	}
-	taken, rest := offer.Cut(n)
-	i.consume(taken.Count)
-	if busy && rest.Count > 0 {
-		// The cap bounds how late a step of the clock is noticed.
-		fresh := now.Until(i.line.grid.StartOf(i.line.tick+1), time.Millisecond)
-		i.run.Store(&run.Run{Range: rest, Start: now.stamp, Span: i.clock.span(now, fresh)})
+	i.issued++
+	i.openCursor(now)
+	return id, flowing, 0
+}
+
+// openCursor lets callers go on from the ID that was just issued.
+func (i *Issuer) openCursor(now Instant) {
+	c, t := &i.cursor, &i.line
+	i.lane = t.lanes[t.at]
+	end := i.lane.end
+	if len(t.lanes) > 1 {
+		end = min(end, t.grid.Position(t.tick+1)) // the next tick starts in the lowest lane
 	}
-	return taken, flowing, 0
+	c.limit.Store(t.grid.ID(i.lane.slot, end-1))
+	if c.perMicro.Load() != 0 && (c.fresh.Load() != 0 || t.grid.TickAt(now.Millis) < t.tick) {
+		c.fresh.Store(c.freshUntil(now.stamp, uint64(t.grid.StartOf(t.tick+1)*1000-now.Wall.UnixMicro())))
+	}
+	c.last.Store(t.last)
+}
+
+// closeCursor sends callers to the lock. It must precede any change that takes
+// IDs away from the timeline or issues from it.
+//
+// Invariant: reading the last ID and closing are one atomic step. Otherwise a
+// caller could take an ID between them that is then issued again.
+func (i *Issuer) closeCursor() {
+	i.catchUp(i.cursor.last.Swap(0))
+}
+
+// catchUp brings the timeline up to the cursor's last ID, unless that is 0.
+func (i *Issuer) catchUp(last int64) {
+	if t := &i.line; last > t.last {
+		i.moved += last - t.last
+		if tick := t.grid.TickIn(last); tick > t.tick {
+			i.lastMillis = max(i.lastMillis, t.grid.StartOf(tick))
+		}
+		t.catchUp(i.lane, last)
+	}
 }
 
 // observe reads the clock, and counts a step since it last did.
 func (i *Issuer) observe() Instant {
 	now := i.clock.Now()
 	passed, moved := now.Mono-i.observed.Mono, now.Millis-i.observed.Millis
-	if drift := moved - passed.Milliseconds(); now.Millis < max(i.lastMillis, i.observed.Millis) || moved > 0 && max(drift, -drift) > 1000 {
+	if drift := moved - passed.Milliseconds(); now.Millis < i.lastMillis || moved > 0 && max(drift, -drift) > 1000 {
 		i.steps++
 	}
-	i.observed, i.lastMillis = now, min(i.lastMillis, now.Millis)
+	i.observed, i.lastMillis = now, now.Millis
+	i.cursor.perMicro.Store(i.clock.cyclesPerMicro(now))
 	return now
-}
-
-// retire ends the current run, and returns how many IDs it gave. It must
-// precede any change to the timeline.
-func (i *Issuer) retire() (taken uint64) {
-	if r := i.run.Load(); r != nil {
-		i.run.Store(nil)
-		taken = r.Retire()
-		i.consume(taken)
-	}
-	return taken
-}
-
-func (i *Issuer) consume(n uint64) {
-	i.line.consume(n)
-	i.issued += n
 }
 
 // change calls do with the timeline at rest, and wakes waiting callers.
 func (i *Issuer) change(do func(*timeline)) {
+	i.update(func(t *timeline) {
+		i.closeCursor()
+		do(t)
+		t.at = 0
+	})
+}
+
+// update is change for a do that takes no IDs away, so callers go on meanwhile.
+func (i *Issuer) update(do func(*timeline)) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.retire()
+	i.catchUp(i.cursor.last.Load())
 	do(&i.line)
-	i.line.at = 0
 	if i.changed != nil {
 		close(i.changed)
 		i.changed = nil

@@ -24,7 +24,8 @@ func (i *Issuer) AddLane(slot int64, next, end uint64, now Instant, jump bool) *
 // ExtendLane lets a lane go up to a position that the store has acknowledged. It
 // reports whether the lane then has anything left.
 func (i *Issuer) ExtendLane(lane *Lane, end uint64) (usable bool) {
-	i.change(func(t *timeline) {
+	i.update(func(t *timeline) {
+		t.at = 0 // the lane may have been passed over in this tick
 		lane.end, i.health.Err = max(lane.end, end), nil
 		usable = lane.end > max(lane.next, t.grid.Position(t.tick+1))
 	})
@@ -54,6 +55,7 @@ func (i *Issuer) DropLane(lane *Lane) (unused uint64) {
 func (i *Issuer) WantedMark(lane *Lane, from uint64, now Instant, hold time.Duration) uint64 {
 	i.mu.Lock()
 	defer i.mu.Unlock()
+	i.catchUp(i.cursor.last.Load())
 	if lane != nil {
 		from = lane.next
 	}
@@ -73,6 +75,7 @@ func (t *timeline) markFor(next uint64, now Instant, hold time.Duration) uint64 
 func (i *Issuer) Lead() (now Instant, ticks int64) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
+	i.catchUp(i.cursor.last.Load())
 	t := &i.line
 	now = i.clock.Now()
 	return now, t.lead + max(t.grid.TickAt(t.base.ms)-t.grid.TickAt(now.Millis), 0)

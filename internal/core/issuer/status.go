@@ -20,9 +20,12 @@ type Status struct {
 func (i *Issuer) Status() Status {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.retire()
+	i.catchUp(i.cursor.last.Load())
 	t, now := &i.line, i.observe().Wall
-	s := Status{Health: i.health, Issued: i.issued, ClockSteps: i.steps}
+	if byCursor := (i.moved - i.cursor.passed.Load()) >> i.cursor.stepShift; byCursor >= 0 {
+		i.reported = max(i.reported, i.issued+uint64(byCursor))
+	}
+	s := Status{Health: i.health, Issued: i.reported, ClockSteps: i.steps}
 	if t.last > 0 {
 		s.Lead = max(t.grid.TimeOf(t.grid.TickIn(t.last)).Sub(now), 0)
 	}
@@ -41,16 +44,20 @@ func (i *Issuer) Status() Status {
 func (i *Issuer) Last() int64 {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.retire()
+	i.catchUp(i.cursor.last.Load())
 	return i.line.last
 }
 
 // NoteRound records how a round of store work ended, and tells waiting callers.
 func (i *Issuer) NoteRound(err error, log *slog.Logger) {
 	var report func(*slog.Logger)
-	i.change(func(*timeline) { report = i.health.Note(err) })
+	i.update(func(*timeline) {
+		i.observe()
+		i.cursor.fresh.Store(0) // until a tick has two calls again
+		report = i.health.Note(err)
+	})
 	report(log)
 }
 
 // NoteRewind counts a store that went back.
-func (i *Issuer) NoteRewind() { i.change(func(*timeline) { i.health.Rewinds++ }) }
+func (i *Issuer) NoteRewind() { i.update(func(*timeline) { i.health.Rewinds++ }) }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/core/grid"
-	"github.com/firnid/firn/internal/core/run"
 )
 
 // A Lane is the part of one slot that a generator owns and has not yet used.
@@ -21,8 +20,8 @@ type Lane struct {
 // A timeline decides which of a generator's owned IDs comes next. It does no
 // I/O and reads no clock. Its invariants:
 //
-//  1. It offers only positions in [next, end) of a lane, and next only rises.
-//  2. It offers only IDs above last. Within a tick it goes through the lanes in
+//  1. It issues only positions in [next, end) of a lane, and next only rises.
+//  2. It issues only IDs above last. Within a tick it goes through the lanes in
 //     ascending order, so a lane that joins below the one in use has to wait for
 //     the next tick.
 //  3. Its tick is never before the clock's, and is at most lead after the lead base.
@@ -49,7 +48,7 @@ type timeline struct {
 	peak  int   // the most lanes that one tick has needed
 }
 
-// A stall says why a timeline has no ID to offer.
+// A stall says why a timeline has no ID to give.
 type stall uint8
 
 const (
@@ -60,54 +59,39 @@ const (
 	stopped         // the generator is closed
 )
 
-// offer returns the next IDs, all of one tick and slot. They count as unused
-// until consume is called. With needClock, it also says how long to wait.
-func (t *timeline) offer(now Instant) (run.Range, stall, time.Duration) {
+// take issues the next ID. With needClock, it also says how long to wait.
+func (t *timeline) take(now Instant) (int64, stall, time.Duration) {
 	clockTick := t.grid.TickAt(now.Millis)
 	t.ahead = 0
 	for {
 		if clockTick <= t.tick {
-			if s := t.offerInTick(); s.Count > 0 {
-				return s, flowing, 0
+			if id := t.takeInTick(); id != 0 {
+				return id, flowing, 0
 			}
 			t.full = t.last > 0 && t.grid.TickIn(t.last) == t.tick
 		}
 		next, why := t.firstOpenTick(max(clockTick, t.tick+1))
 		if why != flowing {
-			return run.Range{}, why, 0
+			return 0, why, 0
 		}
 		t.base.advance(now, t.grid.StartOf(next))
 		if next > clockTick {
 			if wait := t.borrow(now, next); wait > 0 {
-				return run.Range{}, needClock, wait
+				return 0, needClock, wait
 			}
 		}
 		t.enter(next)
 	}
 }
 
-// takeOne issues the next ID if the only lane has one in the clock's tick, and
-// returns 0 otherwise. It is a short cut through offer and consume for low
-// traffic, where the cost of a call is the amount of cold code that it touches.
-func (t *timeline) takeOne(ms int64) int64 {
-	tick := t.grid.TickAt(ms)
-	if len(t.lanes) != 1 || tick < t.tick || t.full {
-		return 0
+// catchUp takes note that a lane has issued up to id, behind the timeline's back.
+func (t *timeline) catchUp(l *Lane, id int64) {
+	l.next, t.last = t.grid.PositionIn(id)+1, id
+	if tick := t.grid.TickIn(id); tick > t.tick {
+		// Only the clock takes a cursor into another tick.
+		t.tick, t.skip, t.full = tick, 0, false
+		t.base.raise(t.grid.StartOf(tick), unread)
 	}
-	l := t.lanes[0]
-	position := t.grid.Position(tick)
-	if tick > t.tick {
-		position += t.randomStart()
-	}
-	position = max(position, l.next)
-	id := t.grid.ID(l.slot, position)
-	if position >= l.end || t.grid.TickOf(position) != tick || id <= t.last {
-		return 0
-	}
-	l.next, t.last, t.unproven = position+1, id, false
-	t.tick, t.at, t.skip = tick, 0, 0
-	t.base.raise(ms, unread)
-	return id
 }
 
 // randomStart returns a sequence in the lower half of the range. Without it
@@ -142,7 +126,7 @@ func (t *timeline) enter(tick int64) {
 	t.tick, t.at, t.full = tick, 0, false
 }
 
-func (t *timeline) offerInTick() run.Range {
+func (t *timeline) takeInTick() int64 {
 	start, end := t.grid.Position(t.tick), t.grid.Position(t.tick+1)
 	for ; t.at < len(t.lanes); t.at++ {
 		l := t.lanes[t.at]
@@ -150,12 +134,13 @@ func (t *timeline) offerInTick() run.Range {
 		if from >= to {
 			continue
 		}
-		if first := t.grid.ID(l.slot, from); first > t.last {
-			l.next, t.skip, t.peak = from, 0, max(t.peak, t.at+1)
-			return run.Range{First: first, Step: t.grid.Step(), Count: to - from}
+		if id := t.grid.ID(l.slot, from); id > t.last {
+			l.next, t.last = from+1, id
+			t.skip, t.peak, t.unproven = 0, max(t.peak, t.at+1), false
+			return id
 		}
 	}
-	return run.Range{}
+	return 0
 }
 
 // firstOpenTick returns the lowest tick from `from` on in which a lane has room.
@@ -175,16 +160,6 @@ func (t *timeline) firstOpenTick(from int64) (int64, stall) {
 		}
 	}
 	return first, why
-}
-
-// consume records that the first n IDs of the latest offer, or of what is left
-// of it, were issued. The lanes must not have changed since the offer.
-func (t *timeline) consume(n uint64) {
-	if n > 0 {
-		l := t.lanes[t.at]
-		l.next += n
-		t.last, t.unproven = t.grid.ID(l.slot, l.next-1), false
-	}
 }
 
 // join adds a lane.

@@ -1,5 +1,5 @@
-// Package run is the hot path of generators and counters. A run is a range of
-// owned IDs that callers share without a lock.
+// Package run has ranges of IDs, and the hot path of counters: a run is a range
+// of owned numbers that callers share without a lock.
 package run
 
 import "sync/atomic"
@@ -30,10 +30,8 @@ func (r Range) Cut(n uint64) (front, rest Range) {
 // a Run is never reused, so a caller that paused while holding one can do no harm.
 type Run struct {
 	Range
-	// A snowflake's run is good while its clock's stamp - Start < Span.
-	Start, Span uint64
 
-	_      [24]byte // keep the contended cursor off the cache line above
+	_      [40]byte // keep the contended cursor off the cache line above
 	cursor atomic.Uint64
 	_      [56]byte
 }
@@ -43,14 +41,6 @@ func (r *Run) Next() (int64, bool) {
 	first, step, count := r.First, r.Step, r.Count // loads after the add would wait for it
 	offset := r.cursor.Add(1) - 1
 	return first + int64(offset)*step, offset < count
-}
-
-// Take takes up to n IDs. The cursor cannot wrap: n is the length of a slice,
-// and a caller who overshoots goes on to replace the run.
-func (r *Run) Take(n uint64) Range {
-	_, left := r.Cut(r.cursor.Add(n) - n)
-	taken, _ := left.Cut(n)
-	return taken
 }
 
 // TakeAll takes exactly n IDs, or none.

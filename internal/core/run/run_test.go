@@ -45,7 +45,7 @@ func TestTakingStopsAtTheEnd(t *testing.T) {
 	for i, step := range []struct{ got, want Range }{
 		{r.TakeAll(6), Range{}},
 		{r.TakeAll(2), Range{10, 2, 2}},
-		{r.Take(9), Range{14, 2, 3}},
+		{r.TakeAll(3), Range{14, 2, 3}},
 	} {
 		if step.got != step.want {
 			t.Errorf("step %d took %v, want %v", i, step.got, step.want)

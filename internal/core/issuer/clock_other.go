@@ -4,4 +4,4 @@ package issuer
 
 import "time"
 
-func wallMillis() int64 { return time.Now().UnixMilli() }
+func wallMicros() int64 { return time.Now().UnixMicro() }
