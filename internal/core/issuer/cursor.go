@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync/atomic"
+	"time"
 
 	"github.com/firnid/firn/internal/core/grid"
 	"github.com/firnid/firn/internal/core/run"
@@ -48,13 +49,13 @@ func (c *cursor) init(g *grid.Grid, realTime bool) {
 }
 
 // freshUntil returns a value for fresh. The tick ends after so many microseconds,
-// by a clock that was read after stamp.
+// by a clock that was read after stamp. A stamp of 0 gives a count that is long past.
 func (c *cursor) freshUntil(stamp, micros uint64) uint64 {
 	return stamp + (min(micros, freshMicros)-1)*uint64(c.perMicro.Load())
 }
 
-// Next returns a new ID. It is one function that runs straight through, because
-// after an idle moment each line of code that it touches has to be fetched too.
+// Next returns a new ID. It runs straight through, because after an idle moment
+// each line of code has to be fetched too, and each branch is guessed wrong.
 func (i *Issuer) Next(ctx context.Context) (int64, error) {
 	c := &i.cursor
 	var stamp uint64
@@ -63,55 +64,57 @@ func (i *Issuer) Next(ctx context.Context) (int64, error) {
 		// A cycle counter that went back, as after a suspend, fails this test too.
 		if fresh-stamp-1 < freshMicros*uint64(c.perMicro.Load()) {
 			last := c.last.Load()
-			id := last + 1<<(c.stepShift&63)
-			if last == 0 || last&c.sequence == c.sequence || id > c.limit.Load() {
-				return i.nextSlowly(ctx, last)
+			id := last + c.step()
+			if c.spare(last, id) >= 0 && c.last.CompareAndSwap(last, id) {
+				return id, nil
 			}
-			if !c.last.CompareAndSwap(last, id) {
-				return i.nextAfterCollision(ctx)
-			}
-			return id, nil
+			return i.nextSlowly(ctx, last)
 		}
 	}
 
-	var micros int64
+	var now time.Time
 	if c.realTime {
-		micros = wallMicros()
+		now = time.Now()
 	} else {
-		micros = i.otherMicros()
+		now = i.otherNow()
 	}
-	last, limit, shift := c.last.Load(), c.limit.Load(), c.tickShift&63
-	tick, into := uint64(micros-c.epochMicros)/c.tickMicros, uint64(micros-c.epochMicros)%c.tickMicros
-	next := last + 1<<(c.stepShift&63)
+	last := c.last.Load()
+	micros, shift, next := uint64(now.UnixMicro()-c.epochMicros), c.tickShift&63, last+c.step()
+	tick, left := int64(micros/c.tickMicros), c.tickMicros-micros%c.tickMicros
 	// A new tick starts at random, as in [timeline.randomStart].
-	random := int64((uint64(last)^tick)*0x9e3779b97f4a7c15>>32<<(c.stepShift&63)) & (c.sequence >> 1)
-	id := int64(tick)<<shift | last&(1<<shift-1)&^c.sequence | random
-	if tick == uint64(last>>shift) {
+	random := int64(uint64(last^tick)*0x9e3779b97f4a7c15>>32<<(c.stepShift&63)) & (c.sequence >> 1)
+	id := tick<<shift | last&(1<<shift-1)&^c.sequence | random
+	if tick == last>>shift {
 		id = next
 	}
-	if last == 0 || last&c.sequence == c.sequence || tick > uint64(limit>>shift) || id < next || id > limit {
-		return i.nextSlowly(ctx, last)
-	}
-	c.passed.Add(id - next)
-	if !c.last.CompareAndSwap(last, id) {
+	if c.spare(last, id)|(id-next)|(c.limit.Load()>>shift-tick) >= 0 {
+		c.passed.Add(id - next)
+		if c.last.CompareAndSwap(last, id) {
+			// The cycle counter pays only if a tick has several calls, so it is read
+			// from the first tick that has two.
+			if stamp != 0 || id == next {
+				c.fresh.Store(c.freshUntil(stamp, left))
+			}
+			return id, nil
+		}
 		c.passed.Add(next - id)
-		return i.nextAfterCollision(ctx)
 	}
-	// The cycle counter pays only if a tick has several calls, so it is read from
-	// the first tick that has two.
-	if stamp != 0 {
-		c.fresh.Store(c.freshUntil(stamp, c.tickMicros-into))
-	} else if id == next {
-		c.fresh.Store(uint64(c.perMicro.Load())) // long past, or 0 without a counter
-	}
-	return id, nil
+	return i.nextSlowly(ctx, last)
+}
+
+func (c *cursor) step() int64 { return 1 << (c.stepShift & 63) }
+
+// spare is negative unless id may follow last: the cursor is open, last's tick
+// has a sequence number left, and id is within the limit.
+func (c *cursor) spare(last, id int64) int64 {
+	return (last - 1) | (c.sequence&^last - 1) | (c.limit.Load() - id)
 }
 
 // takeMore issues up to n IDs that follow the last within its tick. It reads no
 // clock, so it is only for a caller who has just been given an ID.
 func (c *cursor) takeMore(n uint64) run.Range {
 	last := c.last.Load()
-	step := int64(1) << c.stepShift
+	step := c.step()
 	count := min(int64(n), (min(last|c.sequence, c.limit.Load())-last)>>c.stepShift)
 	if last == 0 || count <= 0 || !c.last.CompareAndSwap(last, last+count*step) {
 		return run.Range{}
@@ -119,9 +122,16 @@ func (c *cursor) takeMore(n uint64) run.Range {
 	return run.Range{First: last + step, Step: step, Count: uint64(count)}
 }
 
-// nextAfterCollision stands back for a moment before it tries again. Cores that
-// take the cursor by turns spend most of their time handing it over.
-func (i *Issuer) nextAfterCollision(ctx context.Context) (int64, error) {
+// nextSlowly is for a caller whom the cursor did not serve when it stood at seen.
+func (i *Issuer) nextSlowly(ctx context.Context, seen int64) (int64, error) {
+	if !i.cursor.movedFrom(seen) {
+		if i.reopenedSince(seen) {
+			return i.Next(ctx)
+		}
+		return i.nextWaiting(ctx)
+	}
+	// Another caller came first. Stand back for a moment, since cores that take
+	// the cursor by turns spend most of their time handing it over.
 	const pauseMicros = 2
 	pause := pauseMicros * uint64(i.cursor.perMicro.Load())
 	for start := cycles.Now(); cycles.Now()-start < pause; {
@@ -133,5 +143,18 @@ func (i *Issuer) nextAfterCollision(ctx context.Context) (int64, error) {
 	return i.Next(ctx)
 }
 
+// movedFrom reports whether the cursor is open, and no longer at seen.
+func (c *cursor) movedFrom(seen int64) bool {
+	last := c.last.Load()
+	return last != 0 && last != seen
+}
+
+// reopenedSince is movedFrom, once any caller who is opening the cursor has done so.
+func (i *Issuer) reopenedSince(seen int64) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.cursor.movedFrom(seen)
+}
+
 //go:noinline
-func (i *Issuer) otherMicros() int64 { return i.Now().Wall.UnixMicro() }
+func (i *Issuer) otherNow() time.Time { return i.Now().Wall }

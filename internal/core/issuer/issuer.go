@@ -83,22 +83,6 @@ func Fill[T ~int64](ctx context.Context, i *Issuer, ids []T) error {
 	return nil
 }
 
-// nextSlowly is for a caller whom the cursor could not serve when it stood at seen.
-func (i *Issuer) nextSlowly(ctx context.Context, seen int64) (int64, error) {
-	if i.reopenedSince(seen) {
-		return i.Next(ctx)
-	}
-	return i.nextWaiting(ctx)
-}
-
-// reopenedSince reports whether another caller has moved the cursor on from seen.
-func (i *Issuer) reopenedSince(seen int64) bool {
-	i.mu.Lock() // waits for a caller who is opening it
-	defer i.mu.Unlock()
-	last := i.cursor.last.Load()
-	return last != 0 && last != seen
-}
-
 // nextWaiting issues from the timeline, and waits if it must.
 func (i *Issuer) nextWaiting(ctx context.Context) (int64, error) {
 	var forStore refill.Wait
