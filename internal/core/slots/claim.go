@@ -42,6 +42,9 @@ func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 		if err := cmp.Or(h.Layout.CheckFloor(raised, v.now.Wall), h.era.CheckClock(v.now.Wall)); err != nil {
 			return 0, err
 		}
+		if v.room() > 0 {
+			h.hold = max(h.hold, h.holdAt(0, h.Eras.Followers()))
+		}
 		slots := v.chooseFree(1, h.contested, h.random)
 		if len(slots) == 0 {
 			if h.unchanged == nil {

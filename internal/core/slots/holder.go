@@ -263,7 +263,7 @@ func (h *Holder) adjustHold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	hold := h.holdAt(now - h.born)
+	hold := h.holdAt(now-h.born, h.Eras.Followers())
 	if room := pool.room(); room < 0 {
 		hold = h.MinHold
 		if err := cmp.Or(h.shorten(ctx), h.narrow(ctx, len(h.held)+int(room))); err != nil {

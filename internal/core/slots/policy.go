@@ -14,6 +14,8 @@ const (
 	defaultLead    = time.Second
 	defaultMinHold = 10 * time.Second
 	mostSlots      = 512 // each costs a write every second
+
+	restPerSpace = 5 * time.Millisecond // 200 renewals a second in all
 )
 
 // Limits are the fields of firn.Options with the same names.
@@ -66,14 +68,16 @@ func LeadTicks(g grid.Grid, lead time.Duration) (int64, error) {
 }
 
 // holdAt returns the hold of a generator that has run for age in a roomy pool.
-// It grows geometrically, so that a crash loop strands little.
-func (p *Policy) holdAt(age time.Duration) time.Duration {
+// It grows geometrically, so that a crash loop strands little. In a process with
+// thousands of spaces it starts longer, so that they need not be renewed too often.
+func (p *Policy) holdAt(age time.Duration, spaces int) time.Duration {
 	const grown = 2 * time.Minute
 	if age >= grown {
 		return p.MaxHold
 	}
 	growth := math.Pow(float64(p.MaxHold)/float64(p.MinHold), float64(age)/float64(grown))
-	return time.Duration(float64(p.MinHold) * growth).Truncate(time.Millisecond)
+	hold := time.Duration(float64(p.MinHold) * growth).Truncate(time.Millisecond)
+	return max(hold, min(2*time.Duration(spaces)*restPerSpace, p.MaxHold))
 }
 
 // renewalInterval returns how often a hold is renewed.
@@ -84,7 +88,6 @@ func renewalInterval(hold time.Duration) time.Duration { return min(hold/10, 30*
 // if it is slow to answer or the spaces are many, or renewals could keep it too
 // busy for anything else.
 func renewalAfter(hold, took time.Duration, spaces int) time.Duration {
-	const perSpace = 5 * time.Millisecond // 200 renewals a second in all
-	rest := max(20*took-time.Second, time.Duration(spaces)*perSpace)
+	rest := max(20*took-time.Second, time.Duration(spaces)*restPerSpace)
 	return max(renewalInterval(hold), min(rest, hold/2, 30*time.Second))
 }
