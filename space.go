@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/firnid/firn/internal/core/era"
@@ -20,7 +19,7 @@ type Space struct {
 	Name string
 
 	// Err is why the space's record cannot be read: it is damaged, or from a newer
-	// firn. Only [Spaces] returns such a space, and sets no field but Name and Err.
+	// firn. Only listings return such a space, and set no field but Name and Err.
 	Err error
 
 	// A snowflake's.
@@ -32,7 +31,8 @@ type Space struct {
 	// A counter's. A shuffled counter's key is never given out.
 	Counter  CounterSpec
 	Family   bool   // whether this is a pattern, such as "order:*", rather than a counter
-	MemberOf string // the family of a member that was never used
+	Partial  bool   // in an [Overview], whether a family's members were not all read
+	MemberOf string // the family of a member that was never used; in an [Overview], of any member
 	Taken    uint64 // numbers reserved so far, issued or not
 	Left     uint64 // numbers that nobody has reserved
 	Next     ID     // the first of those; 0 if there is none or the counter is shuffled
@@ -65,6 +65,9 @@ func (s Space) Kind() Kind {
 
 // IsCounter reports whether the space is a counter or a family, and so has a Counter.
 func (s Space) IsCounter() bool { return s.Kind() == KindCounter || s.Kind() == KindFamily }
+
+// InTrouble reports whether the space is unreadable, or a counter that is used up or rewound.
+func (s Space) InTrouble() bool { return s.Err != nil || s.IsCounter() && (s.Left == 0 || s.Rewound) }
 
 // A Slot is what a store says about one slot of a snowflake space.
 type Slot struct {
@@ -170,33 +173,4 @@ func Inspect(ctx context.Context, store Store, name string) (Space, error) {
 		})
 	}
 	return space, nil
-}
-
-// Spaces reads every space of a store, sorted by name, without their slots,
-// and leaves out those that are retired. A record that cannot be read does not hide the rest: see [Space.Err].
-func Spaces(ctx context.Context, store Store) ([]Space, error) {
-	values, err := record.List(ctx, store, record.SpacePrefix)
-	if err != nil {
-		return nil, err
-	}
-	v, err := peekEra(ctx, store)
-	if err != nil {
-		return nil, err
-	}
-	spaces := make([]Space, 0, len(values))
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		name := strings.TrimPrefix(key, record.SpacePrefix)
-		var space Space
-		stored, err := record.Decode(key, values[key])
-		if stored.Retired {
-			continue
-		}
-		found := record.Found{Snapshot: stored}
-		if err = cmp.Or(err, stored.CheckSpace(key)); err == nil {
-			space, err = describe(name, found)
-		}
-		space.Name, space.Err = name, err
-		spaces = append(spaces, space.healed(v, found))
-	}
-	return spaces, nil
 }

@@ -43,6 +43,20 @@ type Store interface {
 // not the expected one.
 var ErrConflict = errs.ErrConflict
 
+// A PageStore is a [Store] that can read part of a listing. With one, [Overview],
+// [SpacesUnder], [Move] and [Retire] never hold a whole family in memory. Package
+// storetest checks the rules below.
+type PageStore interface {
+	Store
+
+	// Page is List, but only of the keys that sort after after, byte by byte, and
+	// of those the first limit, which is at least 1. It returns fewer only if there
+	// are no more.
+	//
+	// A wrapper around a store without pages returns [errors.ErrUnsupported].
+	Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error)
+}
+
 // A HistoryStore is a [Store] that can tell when it may have lost acknowledged
 // writes, as in a failover or a restore. With one, firn repeats no ID through
 // those events. Package storetest checks the rules below.

@@ -41,6 +41,12 @@ func NewCounter(c Counter, stamp Stamp, secret, name string) Record {
 // Exists reports whether c defines anything.
 func (c Counter) Exists() bool { return c != Counter{} }
 
+// SameAs reports whether two definitions differ at most in their keys.
+func (c Counter) SameAs(other Counter) bool {
+	c.Key = other.Key
+	return c == other
+}
+
 // Check returns an error unless c can count.
 func (c Counter) Check() error {
 	switch {

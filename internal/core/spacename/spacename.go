@@ -52,3 +52,11 @@ func Families(name string) (families []string) {
 	}
 	return families
 }
+
+// Above is [Families], but also takes a family, and leaves that one out.
+func Above(name string) []string {
+	if IsFamily(name) {
+		return Families(MemberPrefix(name))
+	}
+	return Families(name)
+}

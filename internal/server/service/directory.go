@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
@@ -20,11 +21,13 @@ const (
 	wastedReads = 200
 	// lookupsAtOnce bounds the reads that are under way before they prove wasted.
 	lookupsAtOnce = 16
+	// namesInPage is the size of the pages that stand in for those reads.
+	namesInPage = 256
 )
 
 // A directory finds spaces in the store. It remembers no unknown name, so a new
 // space works at once and garbage takes no memory. While unknown names have
-// used up their share of reads, it goes by a recent listing instead.
+// used up their share of reads, it goes by recent pages of names instead.
 type directory struct {
 	store firn.Store
 	turns *semaphore.Weighted
@@ -33,7 +36,8 @@ type directory struct {
 	second time.Time // when wasted was last cleared
 	wasted int
 
-	listing shared[map[string]firn.Space]
+	listing shared[[]firn.Space]
+	pages   shared[[]string] // of keys, by prefix
 }
 
 func newDirectory(store firn.Store) *directory {
@@ -51,16 +55,40 @@ func (d *directory) waste(reads int) bool {
 	return d.wasted >= wastedReads
 }
 
-// list returns every stored space, as of about a second ago.
-func (d *directory) list(ctx context.Context) (map[string]firn.Space, error) {
-	return d.listing.recent(ctx, "", func(ctx context.Context) (map[string]firn.Space, error) {
-		all, err := firn.Spaces(ctx, d.store)
-		byName := make(map[string]firn.Space, len(all))
-		for _, space := range all {
-			byName[space.Name] = space
+// list returns the store's overview, as of about a second ago.
+func (d *directory) list(ctx context.Context) ([]firn.Space, error) {
+	return d.listing.recent(ctx, "", func(ctx context.Context) ([]firn.Space, error) { return firn.Overview(ctx, d.store) })
+}
+
+// has reports whether a name had a record about a second ago. It goes by the first
+// page under the shortest prefix whose page reaches that name. Unknown names share
+// those pages, and in a small store there is only one.
+func (d *directory) has(ctx context.Context, name string) (bool, error) {
+	key := record.SpaceKey(name)
+	for end := len(record.SpacePrefix); ; end++ {
+		keys, err := d.pages.recent(ctx, key[:end], func(ctx context.Context) (keys []string, err error) {
+			pager := record.Pager{Store: d.store}
+			page, err := pager.Page(ctx, key[:end], "", namesInPage)
+			for _, stored := range page {
+				keys = append(keys, stored.Key)
+			}
+			return keys, err
+		})
+		// Under the whole name as a prefix, no key is below it.
+		if place, found := slices.BinarySearch(keys, key); err != nil || place < namesInPage {
+			return found, err
 		}
-		return byName, err
-	})
+	}
+}
+
+// mayExist fails unless a name or a family of it had a record about a second ago.
+func (d *directory) mayExist(ctx context.Context, name string) error {
+	for _, candidate := range slices.Backward(append([]string{name}, spacename.Families(name)...)) {
+		if found, err := d.has(ctx, candidate); found || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("space %q %w in this store, or is only a moment old", name, firn.ErrNotFound)
 }
 
 // find looks a name up.
@@ -70,13 +98,8 @@ func (d *directory) find(ctx context.Context, name string) (spaces.Found, error)
 	}
 	defer d.turns.Release(1)
 	if _, preset := spaces.Preset(name); !preset && d.waste(0) {
-		listed, err := d.list(ctx)
-		if err != nil {
+		if err := d.mayExist(ctx, name); err != nil {
 			return spaces.Found{}, err
-		}
-		isListed := func(name string) bool { return listed[name].Name != "" }
-		if !isListed(name) && !slices.ContainsFunc(spacename.Families(name), isListed) {
-			return spaces.Found{}, fmt.Errorf("space %q %w in this store, or is only a moment old", name, firn.ErrNotFound)
 		}
 	}
 	space, err := spaces.Find(ctx, d.store, name)

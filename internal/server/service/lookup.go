@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,20 +12,24 @@ import (
 	"github.com/firnid/firn/internal/spaces"
 )
 
-// List returns the stored spaces that the caller may use, sorted by name and
-// without their slots. It can be about a second old.
+// List returns the stored spaces to show to a caller, sorted by name and without
+// their slots: its part of [firn.Overview], less the members that are in no trouble
+// and whose family it sees. It can be about a second old.
 func (s *Service) List(ctx context.Context, access *Access) ([]firn.Space, error) {
 	listed, err := s.directory.list(ctx)
 	if err != nil {
 		return nil, s.counted(err)
 	}
-	var allowed []firn.Space
-	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		if access.Allows(name) {
-			allowed = append(allowed, listed[name])
-		}
-	}
-	return allowed, nil
+	return slices.DeleteFunc(slices.Clone(listed), func(space firn.Space) bool {
+		return !access.Allows(space.Name) || space.MemberOf != "" && !space.InTrouble() && access.Allows(space.MemberOf)
+	}), nil
+}
+
+// Members is [firn.SpacesUnder] for the spaces that the caller may use. A short
+// page need not be the last: that is the one whose next is "".
+func (s *Service) Members(ctx context.Context, access *Access, prefix, after string, limit int) (page []firn.Space, next string, err error) {
+	page, next, err = firn.SpacesUnder(ctx, s.store, prefix, after, limit)
+	return slices.DeleteFunc(page, func(space firn.Space) bool { return !access.Allows(space.Name) }), next, s.counted(err)
 }
 
 // Lookup returns a space's definition without opening it.
@@ -94,8 +97,8 @@ func (s *Service) inspectFamily(ctx context.Context, access *Access, name string
 	if err != nil {
 		return spaces.Status{}, s.counted(err)
 	}
-	if family, ok := listed[name]; ok && access.Allows(name) {
-		return spaces.StatusOf(family, time.Now()), s.counted(family.Err)
+	if i := slices.IndexFunc(listed, func(space firn.Space) bool { return space.Name == name }); i >= 0 && access.Allows(name) {
+		return spaces.StatusOf(listed[i], time.Now()), s.counted(listed[i].Err)
 	}
 	return spaces.Status{}, s.Refuse(NotFound, "family %.140q is not in this store, or the token does not cover it: check the name against the list of spaces", name)
 }
