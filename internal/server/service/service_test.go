@@ -220,7 +220,7 @@ func TestTokens(t *testing.T) {
 		_, err := r.Space(r.Context(), nil, "js53")
 		r.wantKind(err, Unauthenticated)
 		listed, _ := r.List(r.Context(), limited)
-		if len(r.Usage(limited)) != 2 || len(r.Usage(full)) != 3 || len(listed) != 3 || limited.Unlimited() {
+		if len(r.Usage(limited)) != 2 || len(r.Usage(full)) != 3 || len(listed) != 2 || limited.Unlimited() {
 			r.Errorf("a limited token sees %v and %v", r.Usage(limited), listed)
 		}
 	})
