@@ -19,7 +19,7 @@ import (
 type CounterOptions struct {
 	// MaxHold is how long the numbers fetched ahead should last at the current
 	// rate, and so how long a store outage goes unnoticed. A crash skips up to
-	// twice as many. The default is 10m.
+	// twice as many, but at most four times what was issued. The default is 10m.
 	MaxHold time.Duration
 
 	// Logger gets rare events, such as a failing store. The default is slog.Default().
@@ -96,7 +96,8 @@ type Block struct {
 func (b Block) Last() ID { return b.First + ID((b.Count-1)*b.Increment) }
 
 // Reserve returns one unbroken block of n numbers. If the stock is too short
-// and cannot be lengthened, it is skipped. A shuffled counter has no blocks.
+// and cannot be lengthened, it is skipped. It fetches nothing ahead. A shuffled
+// counter has no blocks.
 func (c *Counter) Reserve(ctx context.Context, n int64) (Block, error) {
 	if n < 1 {
 		return Block{}, errs.InSpace(c.space.Name, fmt.Errorf("cannot reserve %d numbers: ask for 1 or more", n))

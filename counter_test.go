@@ -2,8 +2,10 @@ package firn_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -241,8 +243,8 @@ func TestStockAdaptsToTheLoad(t *testing.T) {
 				time.Sleep(20 * time.Millisecond)
 			}
 		}
-		steady(3 * time.Minute)
-		if s := c.Status(); s.Stock < 580_000 || s.Stock > 1_200_000 || s.HoldLeft < 9*time.Minute || p.writes.Load() > 15 {
+		steady(5 * time.Minute)
+		if s := c.Status(); s.Stock < 580_000 || s.Stock > 1_200_000 || s.HoldLeft < 9*time.Minute || p.writes.Load() > 20 {
 			w.Errorf("after %d writes: %+v", p.writes.Load(), s)
 		}
 		p.cut.Store(true)
@@ -390,5 +392,44 @@ func TestCounterRecoversOnlyOnceAWriteSucceeds(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		wantEqual(w, "error", c.Status().Err, nil)
 		wantNext(w, c, 1)
+	})
+}
+
+func TestACrashSkipsAtMostFourTimesWhatWasIssued(t *testing.T) {
+	for seed := range uint64(40) {
+		inWorld(t, func(w *world) {
+			w.create("c", firn.CounterSpec{})
+			counter, random := w.process().counter("c"), rand.New(rand.NewPCG(seed, 0))
+			var drawn, issued uint64
+			for range 30 {
+				n := 1 + random.Int64N(1<<random.IntN(18))
+				if random.IntN(4) == 0 {
+					testkit.Must(counter.Reserve(w.Context(), n))
+				} else {
+					drawn += uint64(len(draw(w, counter, int(n))))
+				}
+				issued += uint64(n)
+				time.Sleep(time.Duration(1 + random.Int64N(1<<random.IntN(36))))
+				if skipped := w.inspect("c").Taken - issued; skipped > max(4*drawn, 100) {
+					w.Fatalf("seed %d: a crash would skip %d, after %d were drawn", seed, skipped, drawn)
+				}
+			}
+		})
+	}
+}
+
+func TestACancelledCallBlamesOnlyItsContext(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.create("c", firn.CounterSpec{Ordered: true})
+		p := w.process()
+		counter := p.counter("c")
+		p.latency.Store(int64(time.Second))
+		ctx, cancel := context.WithCancel(w.Context())
+		time.AfterFunc(time.Millisecond, cancel)
+		for _, err := range []error{errOf(counter.Next(ctx)), errOf(counter.Next(ctx)), errOf(p.tryOpen(ctx, firn.Options{}))} {
+			if !errors.Is(err, context.Canceled) || errors.Is(err, firn.ErrUnavailable) {
+				w.Errorf("error = %v", err)
+			}
+		}
 	})
 }

@@ -6,6 +6,7 @@ package counter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -148,7 +149,7 @@ func (c *Counter) withdraw(dst []run.Range, n uint64, unbroken bool) []run.Range
 
 // take appends exactly n numbers to dst, or fails and uses up none.
 func (c *Counter) take(ctx context.Context, dst []run.Range, n uint64, unbroken bool) ([]run.Range, error) {
-	if r := c.run.Load(); r != nil {
+	if r := c.run.Load(); r != nil && !unbroken {
 		if taken := r.TakeAll(n); taken.Count > 0 {
 			return append(dst, taken), nil
 		}
@@ -166,6 +167,10 @@ func (c *Counter) take(ctx context.Context, dst []run.Range, n uint64, unbroken 
 	if len(dst) > 0 {
 		c.mu.Unlock()
 		return dst, nil
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		c.mu.Unlock()
+		return nil, errs.InSpace(c.space, ctx.Err())
 	}
 	r := &request{n: n, unbroken: unbroken, done: make(chan struct{})}
 	c.queue = append(c.queue, r)

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// firstBlock is the smallest block that is fetched ahead.
+	// firstBlock is the smallest stock that is aimed at.
 	firstBlock = 100
-	// A counter's rate is averaged over this fraction of its hold. So a burst
-	// reserves a bounded multiple of itself, and a steady load is covered soon.
+	// A counter's rate is averaged over this fraction of its hold. So the stock
+	// soon follows a change in load.
 	windowsPerHold = 20
 )
 
@@ -24,9 +24,10 @@ type stock struct {
 	end    uint64 // above every position that was added
 	left   uint64 // positions that nobody had reserved at the latest write
 	issued uint64
+	whole  uint64 // those of issued that went out in unbroken blocks, which show no rate
 
 	demand   float64 // IDs issued in about the latest window
-	measured uint64  // issued, when demand was last updated
+	measured uint64  // drawn, when demand was last updated
 	at       time.Duration
 }
 
@@ -69,6 +70,7 @@ func (s *stock) take(dst []run.Range, n uint64, unbroken bool) []run.Range {
 			}
 		}
 		s.discardBelow(uint64(s.blocks[fits].First))
+		s.whole += n
 	}
 	for s.issued += n; n > 0; n -= dst[len(dst)-1].Count {
 		dst = append(dst, s.remove(n))
@@ -92,27 +94,32 @@ func (s *stock) offer() run.Range {
 	return front
 }
 
+func (s *stock) drawn() uint64 { return s.issued - s.whole }
+
 // measure brings demand up to now, as if what was issued since the last time
 // had been spread evenly.
 func (s *stock) measure(now, hold time.Duration) {
-	recent := float64(s.issued - s.measured)
+	recent := float64(s.drawn() - s.measured)
 	if windows := float64(now-s.at) / float64(hold) * windowsPerHold; windows > 0 {
 		faded := -math.Expm1(-windows)
 		s.demand, recent = s.demand*(1-faded), recent*faded/windows
 	}
-	s.demand, s.measured, s.at = s.demand+recent, s.issued, now
+	s.demand, s.measured, s.at = s.demand+recent, s.drawn(), now
 }
 
 // shortfall returns how many positions to fetch ahead: none while the stock
 // covers a hold at the current rate, and then enough for two. A counter near
 // its max is shared sparingly, a thousandth of what is left at a time.
+//
+// Invariant: the stock, which a crash skips, stays within four times what was
+// drawn, or the first block. One call is not a rate.
 func (s *stock) shortfall() uint64 {
 	most := s.left / 1000
-	cover := uint64(min(max(s.demand*windowsPerHold, firstBlock/2), float64(most)))
+	cover := uint64(min(max(min(s.demand*windowsPerHold, 2*float64(s.drawn())), firstBlock/2), float64(most)))
 	if s.size > cover {
 		return 0
 	}
-	return min(max(2*cover-s.size, firstBlock), most)
+	return min(max(2*cover, firstBlock)-s.size, most)
 }
 
 // lasts returns how long the stock lasts at the current rate, up to a year.
