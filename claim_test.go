@@ -90,7 +90,7 @@ func TestMarkOverADayAheadIsRefused(t *testing.T) {
 		gen := wrong.open(pinned(7))
 		draw(w, gen, 1)
 		testkit.Check(w, gen.Close())
-		wantError(w, errOf(w.process().tryOpen(w.Context(), pinned(7))), "slot 7", "2027-01-04", "over a day ahead")
+		wantError(w, errOf(w.process().tryOpen(w.Context(), pinned(7))), "slot 7", "2027-01-04", "lies in the future")
 		wantEqual(w, "waited", time.Since(today), 0)
 		wantEqual(w, "time on another slot", gen.Layout().Time(draw(w, w.process().open(firn.Options{}), 1)[0]), today)
 	})
@@ -208,13 +208,10 @@ func TestStoreOutage(t *testing.T) {
 
 func TestCutOffHolderStopsAtItsMarkAndRecovers(t *testing.T) {
 	inWorld(t, func(w *world) {
-		a, b := w.process(), w.process()
-		opts := layout("js53,sequence=2")
-		genA := a.open(opts)
+		a := w.process()
+		genA := a.open(layout("js53,sequence=2"))
+		b, genB := a.loseSlot(genA, time.Minute) // to B, A's hold has passed
 		a.cut.Store(true)
-		b.step(time.Minute) // to B, A's hold has passed
-		genB := b.open(opts)
-		wantEqual(w, "B's slot", genB.Status().Slots[0], genA.Status().Slots[0])
 		b.step(-time.Minute)
 
 		fromA := make([]firn.ID, 4*20_000)
@@ -235,11 +232,10 @@ func TestReplacementSlotKeepsIDsRising(t *testing.T) {
 		inWorld(t, func(w *world) {
 			opts := layout("time=30,worker=3,sequence=10,tick=1m,epoch=2025-01-01")
 			opts.Seed = seed + 1
-			gen := w.process().open(opts)
+			p := w.process()
+			gen := p.open(opts)
 			before := draw(w, gen, 1)
-			thief := w.process()
-			thief.step(time.Hour)
-			thief.open(opts)
+			p.loseSlot(gen, time.Hour)
 			time.Sleep(3 * time.Second)
 			if slot := gen.Status().Slots[0]; slot == gen.Layout().Slot(before[0]) {
 				w.Fatal("the slot was not lost")

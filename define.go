@@ -34,7 +34,7 @@ func CreateSnowflake(ctx context.Context, store Store, name string, spec Snowfla
 	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
 		_, _, err := ensureSnowflake(ctx, v, name, record.Snapshot{}, spec, func(space Space) error {
 			_, err := space.Workers.pool(space.Layout, nil)
-			return cmp.Or(err, space.Layout.covers(time.Now()))
+			return cmp.Or(err, space.Layout.coversClock(time.Now()))
 		})
 		return err
 	}))

@@ -11,6 +11,7 @@ import (
 	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/slots"
 	"github.com/firnid/firn/internal/core/spacename"
 )
 
@@ -160,13 +161,34 @@ func setRetired(ctx context.Context, store Store, name string, retired bool) err
 	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error { return record.SetRetired(ctx, v, name, retired) }))
 }
 
+// Reclaim gets back the slots of a snowflake space that a wrong clock has left
+// in the future, by moving their marks back to the present.
+//
+// This can repeat IDs: any that was issued with the wrong time can be issued
+// again when the clock gets there. Make sure first that none is in use.
+//
+// It watches the slots for 5 to 36 seconds, and fails for one whose holder still
+// writes. It cannot see a holder that is cut off from the store, so stop those too.
+func Reclaim(ctx context.Context, store Store, name string) error {
+	space, err := Lookup(ctx, store, name)
+	if err != nil {
+		return err
+	}
+	if space.IsCounter() {
+		return errs.InSpace(name, errs.Like(ErrMismatch, "it is a counter, which has no slots"))
+	}
+	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
+		return slots.Reclaim(ctx, v, name, *space.Layout.named(), func() slots.Present { return space.present(v) })
+	}))
+}
+
 // joinEra returns the process's watcher of a store. The caller must leave it.
 func joinEra(store Store) *era.Watcher {
 	s := era.Store{Store: store}
 	if named, ok := store.(HistoryStore); ok {
 		s.History = func(ctx context.Context) (era.History, error) {
 			h, err := named.History(ctx)
-			return era.History{Server: h.Server, Data: h.Data, Rebuilds: h.Rebuilds, Failover: era.Failover(h.Failover), Now: h.Now}, err
+			return era.History{Server: h.Server, Data: h.Data, Rebuilds: h.Rebuilds, Failover: era.Failover(h.Failover), Now: h.Now, Local: h.Local}, err
 		}
 		s.Require = func(ctx context.Context, h era.History) context.Context {
 			return WithHistory(ctx, History{Server: h.Server, Data: h.Data})

@@ -30,6 +30,10 @@ var (
 	// when a backup is restored. A counter refuses until [Recover] or [Raise].
 	ErrRewound = errs.ErrRewound
 
+	// ErrClock says that this host's clock is over a minute ahead of the store's,
+	// so that its snowflakes would carry a time in the future.
+	ErrClock = errs.ErrClock
+
 	// ErrRetired says that a space was put out of use by [Retire].
 	ErrRetired = errs.ErrRetired
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -69,10 +70,11 @@ func (o Options) policy(l Layout, workers Workers) (slots.Policy, error) {
 type Generator struct {
 	issuer issuer.Issuer
 	space  *Space
+	holder *slots.Holder // nil if it is standalone
 	*attachment
 
 	// At 128 bytes, the allocator starts the issuer on a cache line.
-	_ [128 - unsafe.Sizeof(issuer.Issuer{}) - 2*unsafe.Sizeof(uintptr(0))]byte
+	_ [128 - unsafe.Sizeof(issuer.Issuer{}) - 3*unsafe.Sizeof(uintptr(0))]byte
 }
 
 // Open returns a generator for the named space, and creates the space if it is
@@ -97,7 +99,7 @@ func openGenerator(ctx context.Context, w *era.Watcher, v *era.View, name string
 		if config.Policy, err = opts.policy(space.Layout, space.Workers); err != nil {
 			return err
 		}
-		return space.Layout.covers(clock.Now().Wall)
+		return space.Layout.coversClock(clock.Now().Wall)
 	})
 	if err != nil {
 		return nil, err
@@ -105,11 +107,10 @@ func openGenerator(ctx context.Context, w *era.Watcher, v *era.View, name string
 	warnOfEnd(space.Layout, clock.Now().Wall, config.Log)
 	config.Floor = floorOf(space, stored)
 	g := &Generator{space: &space}
-	holder, err := slots.Open(ctx, v, &g.issuer, clock, config)
-	if err != nil {
+	if g.holder, err = slots.Open(ctx, v, &g.issuer, clock, config); err != nil {
 		return nil, err
 	}
-	g.attachment = &attachment{kick: holder.Kick, release: holder.Close}
+	g.attachment = &attachment{kick: g.holder.Kick, release: g.holder.Close}
 	return g, nil
 }
 
@@ -176,6 +177,9 @@ func (g *Generator) Status() Status {
 	own := g.issuer.Status()
 	s := newStatus(g.space.Name, own.Health)
 	s.Issued, s.HoldLeft, s.Slots, s.Lead, s.ClockSteps = own.Issued, own.HoldLeft, own.Slots, own.Lead, own.ClockSteps
+	if g.holder != nil {
+		s.FutureSlots = slices.Clone(g.holder.FutureSlots())
+	}
 	return s
 }
 

@@ -107,6 +107,19 @@ func (l Layout) covers(t time.Time) error {
 	return nil
 }
 
+// coversClock is covers for a reading of the clock, which may be what is wrong.
+func (l Layout) coversClock(now time.Time) error {
+	const firnsFirstYear = 2026
+	err := l.covers(now)
+	switch {
+	case err == nil || l.IsZero():
+		return err
+	case now.Year() < firnsFirstYear && now.Before(l.Epoch()):
+		return fmt.Errorf("this host's clock says %s, before layout %s begins: check the clock", errs.Time(now), l)
+	}
+	return fmt.Errorf("%w, or check the clock, which says %s", err, errs.Time(now))
+}
+
 // holds returns an error unless id is one of the layout's.
 func (l Layout) holds(id ID) error {
 	if l.IsZero() {

@@ -31,6 +31,7 @@ func TestSinceIsWhenASlotWasFirstClaimed(t *testing.T) {
 		for range 2 {
 			gen := w.process().open(pinned(3))
 			time.Sleep(time.Minute)
+			draw(w, gen, 1)
 			testkit.Check(w, gen.Close())
 			if since := w.inspect("orders").Slots[0].Since; !since.Equal(today) {
 				w.Errorf("since = %v, want %v", since, today)
@@ -46,11 +47,10 @@ func TestNextWaitsATickToUseALowerSlot(t *testing.T) {
 		inWorld(t, func(w *world) {
 			opts := layout("time=30,worker=3,sequence=10,tick=1m,epoch=2025-01-01")
 			opts.Seed = seed + 1
-			gen := w.process().open(opts)
+			p := w.process()
+			gen := p.open(opts)
 			before := testkit.Must(gen.Next(w.Context()))
-			thief := w.process()
-			thief.step(time.Hour)
-			thief.open(opts)
+			p.loseSlot(gen, time.Hour)
 			time.Sleep(3 * time.Second)
 			after := testkit.Must(gen.Next(w.Context()))
 			wantRising(w, []firn.ID{before, after})

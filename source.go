@@ -112,6 +112,10 @@ type Status struct {
 	Lead       time.Duration // how far the newest ID's time is ahead of the clock
 	ClockSteps uint64        // times that the clock was seen to go back, or to leap by over a second
 
+	// FutureSlots are the slots of its pool, its own too, that a wrong clock has
+	// left in the future, as of up to a minute ago. See [Reclaim].
+	FutureSlots []int64
+
 	// A counter's.
 	Stock uint64 // numbers reserved and not yet issued
 	Left  uint64 // Stock, and those that nobody had reserved at the latest write

@@ -78,6 +78,7 @@ type Slot struct {
 	Mark     time.Time // up to when it is reserved
 	Hold     time.Duration
 	Released bool
+	Future   bool // whether a wrong clock has left its mark far ahead; see [Reclaim]
 }
 
 // HeldAt reports whether the slot is reserved beyond t by a holder that has not
@@ -131,6 +132,12 @@ func peekEra(ctx context.Context, store Store) (*era.View, error) {
 	return w.Peek(ctx, true)
 }
 
+// present returns how far a snowflake's marks can be while every clock is right.
+func (s Space) present(v *era.View) slots.Present {
+	g, now := &s.Layout.named().Grid, time.Now().UnixMilli()
+	return slots.PresentIn(v, g, v.SlotFloor(g, g.Above(int64(s.Floor)), record.Stamp{}, now), now)
+}
+
 // Lookup reads a space without its slots. It writes nothing, and fails with
 // [ErrNotFound] if there is no such space. A family's members exist before
 // their first use.
@@ -159,17 +166,22 @@ func Inspect(ctx context.Context, store Store, name string) (Space, error) {
 	if err != nil || space.IsCounter() {
 		return space, err
 	}
+	v, err := peekEra(ctx, store)
+	if err != nil {
+		return Space{}, errs.InSpace(name, err)
+	}
 	g := space.Layout.named()
 	records, err := slots.List(ctx, store, name, *g)
 	if err != nil {
 		return Space{}, errs.InSpace(name, err)
 	}
+	present := space.present(v)
 	for _, number := range slices.Sorted(maps.Keys(records)) {
 		s := records[number]
 		space.Slots = append(space.Slots, Slot{
 			Number: number, Host: s.Owner.Host, PID: s.Owner.PID,
 			Since: g.TimeAt(s.Since), Mark: g.TimeAt(s.Mark),
-			Hold: time.Duration(s.HoldMillis) * time.Millisecond, Released: s.Released,
+			Hold: time.Duration(s.HoldMillis) * time.Millisecond, Released: s.Released, Future: present.Precedes(s.Record),
 		})
 	}
 	return space, nil

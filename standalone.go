@@ -52,7 +52,7 @@ func NewStandalone(worker int64, opts StandaloneOptions) (*Generator, error) {
 		return nil, fmt.Errorf("worker %d is outside layout %s: use 0 to %d", worker, l, l.Slots()-1)
 	}
 	var lead int64
-	err := l.covers(clock.Now().Wall)
+	err := l.coversClock(clock.Now().Wall)
 	if err == nil && opts.MaxLead != 0 {
 		lead, err = slots.LeadTicks(l.grid, opts.MaxLead)
 	}

@@ -91,8 +91,12 @@ type History struct {
 	// Failover says what a failover would lose, as far as the store can see now.
 	Failover Failover
 
-	// Now is the time on the store's own clock, or zero if it has none.
+	// Now is the time on the store's own clock, or zero if it has none. Hosts
+	// that are over a minute ahead of it are refused.
 	Now time.Time
+
+	// Local says that all the store's users are on one machine, and share its clock.
+	Local bool
 }
 
 // Failover says what a store would lose if another server took over.

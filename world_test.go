@@ -132,6 +132,15 @@ func (p *process) open(opts firn.Options) *firn.Generator {
 	return gen
 }
 
+// loseSlot cuts p off until a host whose clock is ahead has taken gen's slot.
+func (p *process) loseSlot(gen *firn.Generator, ahead time.Duration) (thief *process, taken *firn.Generator) {
+	p.cut.Store(true)
+	defer p.cut.Store(false)
+	thief = p.process()
+	thief.step(ahead)
+	return thief, thief.open(pinned(gen.Status().Slots[0]))
+}
+
 // kill ends a generator or counter without a word to the store.
 func (p *process) kill(source interface{ Close() error }) {
 	p.cut.Store(true)

@@ -181,7 +181,7 @@ func (s *Store) History(ctx context.Context) (firn.History, error) {
 		return firn.History{}, explain(s.path, err)
 	}
 	name, err := s.history.audit(ctx)
-	return firn.History{Data: name}, explain(s.path, err)
+	return firn.History{Data: name, Local: true}, explain(s.path, err)
 }
 
 // checkInPlace fails if the file has lost its name. SQLite would go on

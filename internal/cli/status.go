@@ -25,7 +25,8 @@ func (a *app) statusCommand() *cobra.Command {
 holders, or a counter with what it has left.
 
 A slot is held (reserved by a process, which may have crashed), released (given
-back) or lapsed (never given back, and its hold has ended).
+back), lapsed (never given back, and its hold has ended) or future (left far
+ahead by a wrong clock; see "firn reclaim").
 
 A counter's next and left leave out the numbers that running processes hold.
 
@@ -123,6 +124,9 @@ func writeSpaces(w io.Writer, found []spaces.Status) error {
 			continue
 		case firn.KindSnowflake:
 			fmt.Fprintf(&snowflakes, "%s\t%s\t%d\t%s\t%s\n", s.Name, s.Workers, s.Held, s.Ends, s.Layout)
+			if s.Future > 0 {
+				fmt.Fprintf(&remedies, "%s: %s\n", s.Name, s.Remedy)
+			}
 			continue
 		}
 		fmt.Fprintf(&counters, "%s\t%s\t%s\t%d\t%s\n", s.Name, s.Kind, nextOf(s), s.Left, s.CounterSpec)
@@ -175,6 +179,9 @@ func writeSnowflake(w io.Writer, s spaces.Status) error {
 	fmt.Fprintf(table, "space\t%s\nlayout\t%s\nworkers\t%s, %d held\nends\t%s\n", s.Name, layout, s.Workers, s.Held, s.Ends)
 	if s.Floor != 0 {
 		fmt.Fprintf(table, "floor\t%d\n", s.Floor)
+	}
+	if s.Future > 0 {
+		fmt.Fprintf(table, "future\t%s\n", s.Remedy)
 	}
 	if len(s.Slots) > 0 {
 		fmt.Fprintln(table, "\nSLOT\tSTATE\tMARK\tPID\tHOST")

@@ -560,15 +560,22 @@ func TestHolderWritesNothingToALostSlot(t *testing.T) {
 
 func TestStoreWhoseClockIsAnHourBehind(t *testing.T) {
 	aim(t, func(s *site) func(dice) {
-		s.first.newest().offset = -time.Hour
 		s.addSnowflake(0, time.Second)
 		return func(d dice) {
+			_, running := s.watch(d) // which vouches for the hosts' clocks
+			defer running.Close()
+			setBack := func() {
+				s.first.mu.Lock()
+				defer s.first.mu.Unlock()
+				s.first.newest().offset = -time.Hour
+			}
+			time.Sleep(time.Second)
+			setBack()
+			time.Sleep(10 * time.Second)
 			opts := firn.Options{MaxLead: time.Minute, MinHold: time.Minute}
 			s.sprint(d, opts)
 			s.lose(d, setUp, upheaval{server: true})
-			s.first.mu.Lock()
-			s.first.newest().offset = -time.Hour
-			s.first.mu.Unlock()
+			setBack()
 			s.sprint(d, opts)
 			if era := s.operator.era(); era.State != firn.EraOpen || time.Since(era.Began) < time.Hour {
 				s.w.failf("the era is %+v", era)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -238,11 +239,11 @@ func (p *process) tracef(format string, args ...any) {
 func (p *process) failf(format string, args ...any) { p.w.failf(p.name+" "+format, args...) }
 
 // logger returns a logger that passes firn's records to hear. No fault here
-// loses an acknowledged write, so a logged error is a false alarm.
+// loses an acknowledged write, so a logged error is a false alarm, unless it is about a clock.
 func (p *process) logger(hear func(slog.Record)) *slog.Logger {
 	return slog.New(listener(func(r slog.Record) {
 		p.tracef("logs %q %v", r.Message, slices.Collect(r.Attrs))
-		if r.Level >= slog.LevelError {
+		if r.Level >= slog.LevelError && !strings.Contains(r.Message, "wrong clock") {
 			p.failf("logged %q", r.Message)
 		}
 		hear(r)

@@ -16,6 +16,8 @@ type Status struct {
 	Name  string    `json:"name"`
 	Kind  firn.Kind `json:"kind"`
 	Error string    `json:"error,omitzero"` // why it is unreadable
+	// Remedy is the way out of a rewind, or of slots that lie in the future.
+	Remedy string `json:"remedy,omitzero"`
 	*SnowflakeStatus
 	*CounterStatus
 }
@@ -28,13 +30,17 @@ type SnowflakeStatus struct {
 	Ends    string       `json:"ends"`
 	Floor   firn.ID      `json:"floor,omitzero"`
 	Held    int          `json:"held"`
+	Future  int          `json:"future,omitzero"` // how many slots lie in the future
 	Slots   []SlotStatus `json:"slots"`
 }
+
+// SlotFuture is the state of a slot that a wrong clock has left in the future.
+const SlotFuture = "future"
 
 // A SlotStatus is a slot that has been used.
 type SlotStatus struct {
 	Slot  int64  `json:"slot,string"`
-	State string `json:"state"` // held, released or lapsed
+	State string `json:"state"` // held, released, lapsed or future
 	Host  string `json:"host"`
 	PID   int    `json:"pid"`
 	Since string `json:"since"`
@@ -49,7 +55,6 @@ type CounterStatus struct {
 	Taken   uint64  `json:"taken,string"`
 	Left    uint64  `json:"left,string"`
 	Rewound bool    `json:"rewound"`
-	Remedy  string  `json:"remedy,omitzero"` // the way out of a rewind
 }
 
 // Inspect returns the status of a space that [Lookup] knows.
@@ -88,25 +93,26 @@ func StatusOf(space firn.Space, now time.Time) Status {
 	s := Status{Name: Printable(space.Name), Kind: space.Kind()}
 	switch s.Kind {
 	case firn.KindSnowflake:
-		s.SnowflakeStatus = snowflakeStatusOf(space, now)
+		if s.SnowflakeStatus = snowflakeStatusOf(space, now); s.Future > 0 {
+			s.Remedy = fmt.Sprintf(`a wrong clock has left %d of its slots in the future: set the clock right, then see "firn reclaim %s"`, s.Future, s.Name)
+		}
 	case firn.KindCounter, firn.KindFamily:
-		s.CounterStatus = counterStatusOf(space)
+		s.CounterStatus = &CounterStatus{CounterSpec: space.Counter, Next: space.Next, Taken: space.Taken, Left: space.Left, Rewound: space.Rewound}
+		if space.Rewound {
+			s.Remedy = rewindRemedy(space)
+		}
 	case firn.KindUnreadable:
 		s.Error = Printable(space.Err.Error())
 	}
 	return s
 }
 
-func counterStatusOf(space firn.Space) *CounterStatus {
-	s := &CounterStatus{CounterSpec: space.Counter, Next: space.Next, Taken: space.Taken, Left: space.Left, Rewound: space.Rewound}
-	if space.Rewound {
-		how := `--above ID" with the highest number in use`
-		if space.Counter.Shuffled {
-			how = `--by N" with more than may have been issued since`
-		}
-		s.Remedy = fmt.Sprintf(`the store went back, so it refuses until you run "firn raise %s %s, or "firn recover --skip N" for every counter`, Printable(space.Name), how)
+func rewindRemedy(space firn.Space) string {
+	how := `--above ID" with the highest number in use`
+	if space.Counter.Shuffled {
+		how = `--by N" with more than may have been issued since`
 	}
-	return s
+	return fmt.Sprintf(`the store went back, so it refuses until you run "firn raise %s %s, or "firn recover --skip N" for every counter`, Printable(space.Name), how)
 }
 
 func snowflakeStatusOf(space firn.Space, now time.Time) *SnowflakeStatus {
@@ -116,7 +122,10 @@ func snowflakeStatusOf(space firn.Space, now time.Time) *SnowflakeStatus {
 	}
 	for _, slot := range space.Slots {
 		state := "lapsed"
-		if slot.Released {
+		if slot.Future {
+			state = SlotFuture
+			s.Future++
+		} else if slot.Released {
 			state = "released"
 		} else if slot.HeldAt(now) {
 			state = "held"

@@ -61,6 +61,7 @@ type History struct {
 	Rebuilds     bool
 	Failover     Failover
 	Now          time.Time
+	Local        bool
 }
 
 func (h History) named() bool { return h.Server != "" || h.Data != "" }

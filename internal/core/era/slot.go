@@ -2,11 +2,9 @@ package era
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/grid"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/refill"
@@ -84,15 +82,6 @@ func (v *View) Floor(g *grid.Grid, space record.Record) int64 {
 		return space.Floor
 	}
 	return g.FirstID(g.TickOf(floor) - 1)
-}
-
-// CheckClock refuses a floor that IDs could pass only by carrying a wrong date.
-func (v *View) CheckClock(now time.Time) error {
-	if n := len(v.Era.Floors); n > 0 && time.UnixMilli(v.Era.Floors[n-1]).Sub(now) > grid.FarAhead {
-		return fmt.Errorf("the store's era began on %s by its own clock, over a day after this host's %s: check both clocks",
-			errs.Time(time.UnixMilli(v.Era.Began)), errs.Time(now))
-	}
-	return nil
 }
 
 // A Settler works out how much of one held slot may be used. Its zero value is

@@ -20,6 +20,7 @@ type View struct {
 	watcher     *Watcher
 	history     History
 	asked, told time.Time // on this host, around the reading of history.Now
+	clocked     bool      // whether history.Now is the store's own
 	moving      bool      // whether it is the mover's, whom a move does not shut out
 }
 

@@ -31,6 +31,7 @@ type Watcher struct {
 
 	turn         chan struct{} // holds a value during a look, and guards the fields below
 	used         record.Era
+	agreed       *View  // the latest whose clock agreed with this host's
 	waiting      string // the token of an era that is not open
 	waitingSince time.Time
 
@@ -234,8 +235,8 @@ func (w *Watcher) read(ctx context.Context) (v *View, e record.Entry, err error)
 			return nil, e, errs.Store("reading its history", err)
 		}
 	}
-	v.told = time.Now()
-	if v.history.Now.IsZero() {
+	v.told, v.clocked = time.Now(), !v.history.Now.IsZero()
+	if !v.clocked {
 		v.history.Now = v.told
 	}
 	e = record.Entry{Store: v, Key: record.EraKey}
@@ -288,6 +289,7 @@ func (w *Watcher) lookOnce(ctx context.Context, amend func(look, *record.Era) er
 		l.waited = w.waiting
 	}
 	v.Era = l.next(stored)
+	v.Era.Clock = v.vouch(w.agreed)
 	if amend != nil {
 		if v.Era.Origin == "" {
 			v.Era = newEra()
@@ -310,12 +312,17 @@ func (w *Watcher) publish(v *View) {
 	} else if w.waiting != v.Era.Token {
 		w.waiting, w.waitingSince = v.Era.Token, time.Now()
 	}
+	if v.agrees() {
+		w.agreed = v
+	}
 	before := w.latest.Swap(v)
 	if before == nil || phaseOf(before.Era) == phaseOf(v.Era) {
 		return
 	}
 	switch log, err := watchers.notify(w), v.Err(); {
 	case log == nil:
+	case err == nil && v.storeBehind() > 0:
+		log.Warn("the store's clock is behind those of its users: set it right", "by", time.Duration(v.storeBehind())*time.Millisecond)
 	case err == nil:
 		log.Info("the store's era is open", "era", v.Era.Number)
 	case errors.Is(err, errs.ErrNewEra):
@@ -329,9 +336,12 @@ func (w *Watcher) publish(v *View) {
 type phase struct {
 	stamp                   record.Stamp
 	waiting, moved, filling bool
+	storeBehind             bool
 }
 
-func phaseOf(e record.Era) phase { return phase{e.Stamp, e.Opens != 0, e.MovedTo != "", e.Filling} }
+func phaseOf(e record.Era) phase {
+	return phase{e.Stamp, e.Opens != 0, e.MovedTo != "", e.Filling, e.Clock.Behind > 0}
+}
 
 // amend changes the era's record. change may be called again after a lost reply.
 func (w *Watcher) amend(ctx context.Context, change func(look, *record.Era) error) (v *View, err error) {

@@ -3,6 +3,7 @@
 package errs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -20,6 +21,7 @@ var (
 	ErrRewound     = errors.New("the store went back")
 	ErrRetired     = errors.New("is retired")
 	ErrMoved       = errors.New("the store has been moved")
+	ErrClock       = errors.New("the clocks disagree")
 	ErrConflict    = errors.New("the record was changed by another writer")
 )
 
@@ -34,8 +36,11 @@ func InSpace(name string, err error) error {
 	return fmt.Errorf("space %s: %w", Quote(name), err)
 }
 
-// Store makes an [ErrUnavailable] of a store's error.
+// Store makes an [ErrUnavailable] of a store's error, unless the caller only cancelled.
 func Store(doing string, err error) error {
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%s: %w", doing, err)
+	}
 	return fmt.Errorf("%w: %s: %w", ErrUnavailable, doing, err)
 }
 

@@ -1,6 +1,7 @@
 package issuer
 
 import (
+	"math"
 	"time"
 
 	"github.com/firnid/firn/internal/cycles"
@@ -55,6 +56,20 @@ func (c *Clock) cyclesPerMicro(now Instant) uint32 {
 		return 0
 	}
 	return uint32(c.meter.Span(now.stamp, now.Wall, time.Microsecond))
+}
+
+// A horizon is the latest that a right clock can say. It moves on at real speed.
+// The zero horizon trusts any clock.
+type horizon struct {
+	ms   int64
+	mono time.Duration // when it was at ms
+}
+
+func (h horizon) at(now Instant) int64 {
+	if h.ms == 0 {
+		return math.MaxInt64 / 2
+	}
+	return h.ms + (now.Mono - h.mono).Milliseconds()
 }
 
 // Until returns the time from i to a Unix millisecond, but at most limit,

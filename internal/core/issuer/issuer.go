@@ -47,6 +47,7 @@ type state struct {
 	issued     uint64 // without the cursor
 	reported   uint64 // the most that Status has given as issued
 	lastMillis int64  // the latest that the clock is known to have been
+	horizon    horizon
 	stopped    bool
 	observed   Instant
 	steps      uint64
@@ -152,6 +153,9 @@ func (i *Issuer) nextLocked() (int64, stall, time.Duration) {
 	}
 	i.closeCursor()
 	now := i.observe()
+	if now.Millis > i.horizon.at(now) {
+		return 0, needStore, 0 // only the store can say whether the clock is right
+	}
 	id, why, wait := i.line.take(now)
 	if i.line.ahead > 0 {
 		i.noteLead(i.line.ahead, now)
@@ -168,7 +172,7 @@ func (i *Issuer) nextLocked() (int64, stall, time.Duration) {
 func (i *Issuer) openCursor(now Instant) {
 	c, t := &i.cursor, &i.line
 	i.lane = t.lanes[t.at]
-	end := i.lane.end
+	end := min(i.lane.end, t.grid.Position(max(t.grid.TickAt(i.horizon.at(now)), t.tick)+1))
 	if len(t.lanes) > 1 {
 		end = min(end, t.grid.Position(t.tick+1)) // the next tick starts in the lowest lane
 	}

@@ -50,6 +50,17 @@ func (i *Issuer) DropLane(lane *Lane) (unused uint64) {
 	return unused
 }
 
+// TrustClock says that a right clock was no later than a Unix millisecond at now,
+// or with 0 that nobody knows. While the clock is beyond that, callers get no IDs.
+func (i *Issuer) TrustClock(latest int64, now Instant) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.horizon = horizon{latest, now.Mono}
+	if now.Millis > i.horizon.at(now) {
+		i.closeCursor()
+	}
+}
+
 // WantedMark returns the mark that would hold a slot for hold. The slot is used
 // from a position on, or from further on if it has a lane, which may be nil.
 func (i *Issuer) WantedMark(lane *Lane, from uint64, now Instant, hold time.Duration) uint64 {

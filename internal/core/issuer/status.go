@@ -21,7 +21,8 @@ func (i *Issuer) Status() Status {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	i.catchUp(i.cursor.last.Load())
-	t, now := &i.line, i.observe().Wall
+	t, instant := &i.line, i.observe()
+	now := instant.Wall
 	if byCursor := (i.moved - i.cursor.passed.Load()) >> i.cursor.stepShift; byCursor >= 0 {
 		i.reported = max(i.reported, i.issued+uint64(byCursor))
 	}
@@ -36,7 +37,9 @@ func (i *Issuer) Status() Status {
 	for _, l := range t.lanes {
 		s.Slots = append(s.Slots, l.slot)
 	}
-	s.HoldLeft = max(max(t.grid.TimeAt(t.end()).Sub(now), 0)-s.Lead, 0)
+	if instant.Millis <= i.horizon.at(instant) {
+		s.HoldLeft = max(max(t.grid.TimeAt(t.end()).Sub(now), 0)-s.Lead, 0)
+	}
 	return s
 }
 

@@ -21,6 +21,8 @@ type Era struct {
 	// LimitedFrom is when every process is sure to obey the limits, or 0 if there are none.
 	LimitedFrom int64 `json:"limited_from,omitzero"`
 
+	Clock ClockNote `json:"clock,omitzero"`
+
 	Doubt     int64 `json:"doubt,omitzero"`     // the latest era that began in doubt
 	Recovered int64 `json:"recovered,omitzero"` // the latest such era that an operator has dealt with
 
@@ -41,6 +43,12 @@ type Era struct {
 	MoveDone  bool   `json:"move_done,omitzero"`
 	MovedFrom string `json:"moved_from,omitzero"` // in a target: the source's origin
 	Filling   bool   `json:"filling,omitzero"`    // in a target: the move is not finished
+}
+
+// A ClockNote says that the store's clock is behind the clocks of its running users.
+type ClockNote struct {
+	Behind int64 `json:"behind_ms"`
+	At     int64 `json:"at"` // when one of them last said so, by its own clock
 }
 
 // A Stamp is how much of the store's past a space has allowed for. Each number only rises.

@@ -25,6 +25,7 @@ import (
 type Reservation struct {
 	Entry
 	Base  uint64 // the mark that the series builds on
+	Start uint64 // a slot's: the first position that the claim may use
 	Acked Record // our last acknowledged write
 
 	// Prepare, if not nil, is applied to each record read, before anything else.
@@ -98,7 +99,11 @@ func (r *Reservation) GiveBack(ctx context.Context, unused uint64, released bool
 			if !r.Owns(stored) {
 				return stored, errNotOurs
 			}
+			if stored.Backfill != "" && unused == 0 {
+				unused = r.Start // a backfill has taken what lies below
+			}
 			stored.Mark, stored.Released = min(stored.Mark, unused), released
+			stored.Since = min(stored.Since, stored.Mark)
 			return stored, nil
 		})
 	})

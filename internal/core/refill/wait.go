@@ -64,11 +64,16 @@ func waitLimit(cause error) time.Duration {
 }
 
 // Final reports whether only an operator can end an error, so that waiting is pointless.
-func Final(err error) bool { return errors.Is(err, errs.ErrRetired) || errors.Is(err, errs.ErrMoved) }
+func Final(err error) bool {
+	return errors.Is(err, errs.ErrRetired) || errors.Is(err, errs.ErrMoved) || errors.Is(err, errs.ErrClock)
+}
 
 // GaveUp is the error for a caller who waited in vain. The cause is the latest
 // round's error, if there was one.
 func GaveUp(ctx context.Context, cause error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err() // which says nothing about the store
+	}
 	if cause == nil {
 		cause = fmt.Errorf("%w: it has not answered yet", errs.ErrUnavailable)
 	}

@@ -24,7 +24,11 @@ func (h *Holder) viewPool(ctx context.Context) (poolView, error) {
 		v.own[s.number], v.records[s.number] = true, record.Snapshot{Record: s.Acked}
 	}
 	v.now, v.lead = h.issuer.Lead()
-	return v, nil
+	if store, ok := h.era.StoreClock(); ok {
+		v.store = store
+	}
+	v.present = PresentIn(h.era, &h.Layout.Grid, h.floor, v.now.Millis)
+	return v, h.checkClock(v.now)
 }
 
 // claimFirst claims a slot for a generator that has none. If the pool is full,
@@ -39,17 +43,15 @@ func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 		if err != nil {
 			return 0, err
 		}
-		if err := cmp.Or(h.Layout.CheckFloor(raised, v.now.Wall), h.era.CheckClock(v.now.Wall)); err != nil {
+		if err := cmp.Or(h.Layout.CheckFloor(raised, v.now.Wall), h.era.CheckFloor(v.now.Wall)); err != nil {
 			return 0, err
 		}
+		h.logFuture(v)
 		if v.room() > 0 {
 			h.hold = max(h.hold, h.holdAt(0, h.Eras.Followers()))
 		}
 		slots := v.chooseFree(1, h.contested, h.random)
 		if len(slots) == 0 {
-			if h.unchanged == nil {
-				h.unchanged = unchangedSince{}
-			}
 			slot, found, wait := v.chooseAbandoned(h.unchanged)
 			if !found {
 				// A holder may close at any moment, so look again well within a hold.
@@ -59,7 +61,6 @@ func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 			slots = []int64{slot}
 		}
 		if err := h.claim(ctx, v, slots); err != nil || len(h.held) > 0 {
-			h.unchanged = nil
 			return 0, err
 		}
 		if err := record.BackOff(ctx, conflicts); err != nil {
@@ -77,7 +78,7 @@ func (h *Holder) claim(ctx context.Context, v poolView, slots []int64) error {
 		s := &heldSlot{number: slot}
 		s.Entry = record.Entry{Store: h.era, Key: record.SlotKey(h.Space, slot), Seen: v.records[slot], Known: true}
 		s.Begin(s.Seen.Record)
-		s.start = max(s.Base, g.Position(clockTick), h.floor)
+		s.Start = max(s.Base, g.Position(clockTick), h.floor)
 		claims[i] = s
 	}
 	first := len(h.held) == 0
@@ -96,12 +97,12 @@ func (h *Holder) claim(ctx context.Context, v poolView, slots []int64) error {
 		// With a lead of 1,000 ticks, a predecessor at full load leaves its mark
 		// 1,001 ahead. Waiting out that one tick, rather than jumping, keeps
 		// each restart from adding another 1,000.
-		jump := first && g.TickOf(s.start) > clockTick+v.lead+1
+		jump := first && g.TickOf(s.Start) > clockTick+v.lead+1
 		if jump {
 			h.Log.Warn("starting ahead of the clock, above a floor or an earlier holder's mark",
-				"slot", s.number, "ahead", g.TimeAt(s.start).Sub(v.now.Wall))
+				"slot", s.number, "ahead", g.TimeAt(s.Start).Sub(v.now.Wall))
 		}
-		s.lane = h.issuer.AddLane(s.number, s.start, usable, v.now, jump)
+		s.lane = h.issuer.AddLane(s.number, s.Start, usable, v.now, jump)
 		return nil
 	})
 	claims = slices.DeleteFunc(claims, (*heldSlot).lost)

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/firnid/firn/internal/await"
@@ -19,9 +20,9 @@ import (
 	"github.com/firnid/firn/internal/core/refill"
 )
 
-// crowdCheckInterval is how often a holder looks whether its pool is crowded.
-// The hold grows only at those times.
-const crowdCheckInterval = 30 * time.Second
+// surveyInterval is how often a holder looks at its whole pool. The hold grows
+// only at those times.
+const surveyInterval = 30 * time.Second
 
 // Config is what a [Holder] is made from.
 type Config struct {
@@ -44,19 +45,21 @@ type Holder struct {
 	era   *era.View // in which the held slots are good; also the store to use
 	floor uint64    // the lowest position that a claim may use in that era
 
-	held         []*heldSlot // oldest first; all but the first are extras, claimed under load
-	hold         time.Duration
-	born         time.Duration // when the first slot was claimed
-	crowdCheckAt time.Duration
-	unchanged    unchangedSince
-	contested    bool // whether the latest claim met a conflict
+	held      []*heldSlot // oldest first; all but the first are extras, claimed under load
+	hold      time.Duration
+	born      time.Duration // when the first slot was claimed
+	surveyAt  time.Duration
+	unchanged unchangedSince
+	contested bool // whether the latest claim met a conflict
+	lastRound issuer.Instant
+
+	future atomic.Pointer[[]int64]
 }
 
 // A heldSlot is one claimed slot.
 type heldSlot struct {
 	record.Reservation
 	number  int64
-	start   uint64       // the first position that the claim may use
 	lane    *issuer.Lane // nil until the claim is acknowledged, and once the slot is lost
 	renewAt time.Duration
 	settler era.Settler
@@ -74,7 +77,7 @@ var errCapped = errs.Like(errs.ErrUnavailable, "the next IDs are further ahead o
 
 // Open sets up an issuer, claims its first slot, and starts the loop.
 func Open(ctx context.Context, view *era.View, iss *issuer.Issuer, clock issuer.Clock, config Config) (*Holder, error) {
-	h := &Holder{Config: config, era: view, issuer: iss, loop: refill.NewLoop(), random: rand.New(rand.NewPCG(config.Seed, 1)), hold: config.MinHold}
+	h := &Holder{Config: config, era: view, issuer: iss, loop: refill.NewLoop(), random: rand.New(rand.NewPCG(config.Seed, 1)), hold: config.MinHold, unchanged: unchangedSince{}}
 	iss.Init(clock, issuer.Config{Space: h.Space, Layout: h.Layout, Lead: h.Lead, MaxLanes: h.MaxSlots, Seed: h.Seed, Kick: h.loop.Kick})
 	if err := view.NoteHold(ctx, h.MaxHold, h.MaxLead); err != nil {
 		return nil, err
@@ -92,8 +95,9 @@ func Open(ctx context.Context, view *era.View, iss *issuer.Issuer, clock issuer.
 			return nil, refill.GaveUp(ctx, err)
 		}
 	}
-	h.born = iss.Now().Mono
-	h.crowdCheckAt = h.born + crowdCheckInterval/3
+	h.lastRound = iss.Now()
+	h.born = h.lastRound.Mono
+	h.surveyAt = h.born + surveyInterval/3
 	h.loop.Start(h.nextRound(), h.round)
 	return h, nil
 }
@@ -103,6 +107,7 @@ func (h *Holder) Kick() { h.loop.Kick() }
 
 // round does whatever is due, and returns how long to rest.
 func (h *Holder) round(ctx context.Context) (wait time.Duration, err error) {
+	h.logLeap(h.issuer.Now())
 	if err = h.follow(ctx); err == nil {
 		wait, err = h.work(ctx)
 	}
@@ -111,6 +116,9 @@ func (h *Holder) round(ctx context.Context) (wait time.Duration, err error) {
 }
 
 func (h *Holder) work(ctx context.Context) (time.Duration, error) {
+	if err := h.checkClock(h.issuer.Now()); err != nil {
+		return 0, err
+	}
 	err := h.renew(ctx)
 	if len(h.held) == 0 {
 		wait, err := h.claimFirst(ctx)
@@ -120,7 +128,7 @@ func (h *Holder) work(ctx context.Context) (time.Duration, error) {
 		return h.nextRound(), nil
 	}
 	if err == nil {
-		err = cmp.Or(h.adjustHold(ctx), h.adjustWidth(ctx))
+		err = cmp.Or(h.survey(ctx), h.adjustWidth(ctx))
 	}
 	if err == nil && h.held[0].capped {
 		err = errCapped
@@ -228,18 +236,21 @@ func (h *Holder) noteRewind(s *heldSlot) {
 //
 //  1. It writes even if the mark stays where it is, because an unchanged record
 //     tells others that its holder is gone.
-//  2. A new record's since is where its claim starts. What lies below is left
+//  2. An unused slot's since is where its claim starts. What lies below is left
 //     for backfills.
 func (h *Holder) extend(ctx context.Context, s *heldSlot) (usable uint64, err error) {
 	hold, now := h.holdOf(s), h.issuer.Now()
-	mark := h.issuer.WantedMark(s.lane, s.start, now, hold)
+	if err := h.checkClock(now); err != nil {
+		return 0, err
+	}
+	mark := h.issuer.WantedMark(s.lane, s.Start, now, hold)
 	err = s.Reserve(ctx, func(stored record.Record, continues bool) (record.Record, error) {
 		if !continues {
 			return stored, errTaken
 		}
 		slot := record.Slot{Since: stored.Since, Backfill: stored.Backfill, HoldMillis: hold.Milliseconds()}
-		if !stored.Exists() {
-			slot.Since = s.start
+		if stored.Mark == 0 {
+			slot.Since = s.Start
 		}
 		return record.Record{Mark: mark, Slot: slot}, nil
 	})
@@ -252,27 +263,35 @@ func (h *Holder) extend(ctx context.Context, s *heldSlot) (usable uint64, err er
 	return s.settler.Usable(h.era, &h.Layout.Grid, era.Write{Mark: s.Acked.Mark, Floor: h.floor, Millis: now.Millis, Sent: now.Mono, Acked: done}), nil
 }
 
-// adjustHold lets the hold grow with the generator's age, unless the pool is
-// crowded: most programs end without closing, and their successors need slots.
-func (h *Holder) adjustHold(ctx context.Context) error {
-	now := h.issuer.Now().Mono
-	if now < h.crowdCheckAt {
+// survey looks at the whole pool, when that is due.
+func (h *Holder) survey(ctx context.Context) error {
+	if h.issuer.Now().Mono < h.surveyAt {
 		return nil
 	}
-	pool, err := h.viewPool(ctx)
+	v, err := h.viewPool(ctx)
 	if err != nil {
 		return err
 	}
-	hold := h.holdAt(now-h.born, h.Eras.Followers())
-	if room := pool.room(); room < 0 {
+	if err := cmp.Or(h.takeBackFuture(ctx, v), h.adjustHold(ctx, v), h.releaseAbandoned(ctx, v)); err != nil {
+		return err
+	}
+	h.logFuture(v)
+	h.surveyAt = v.now.Mono + surveyInterval
+	return nil
+}
+
+// adjustHold lets the hold grow with the generator's age, unless the pool is
+// crowded: most programs end without closing, and their successors need slots.
+func (h *Holder) adjustHold(ctx context.Context, v poolView) error {
+	hold := max(h.hold, h.holdAt(v.now.Mono-h.born, h.Eras.Followers()))
+	if room := v.room(); room < 0 {
 		hold = h.MinHold
 		if err := cmp.Or(h.shorten(ctx), h.narrow(ctx, len(h.held)+int(room))); err != nil {
 			return err
 		}
 	}
-	h.crowdCheckAt = now + crowdCheckInterval
 	if hold != h.hold {
-		h.hold, h.held[0].renewAt = hold, now
+		h.hold, h.held[0].renewAt = hold, v.now.Mono
 	}
 	return nil
 }
@@ -294,9 +313,14 @@ func (h *Holder) drop(s *heldSlot) uint64 {
 	return unused
 }
 
-// release stops issuing from s, and gives back what is left of it.
+// release stops issuing from s, and gives back what is left of it. If nothing
+// was issued, that is all: the start came from a clock that may be wrong.
 func (h *Holder) release(ctx context.Context, s *heldSlot) error {
-	return h.giveBack(ctx, s, h.drop(s), true)
+	unused := h.drop(s)
+	if unused == s.Start {
+		unused = s.Base
+	}
+	return h.giveBack(ctx, s, unused, true)
 }
 
 func (h *Holder) giveBack(ctx context.Context, s *heldSlot, unused uint64, released bool) error {

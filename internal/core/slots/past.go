@@ -81,12 +81,12 @@ func reservePeriod(ctx context.Context, e *record.Entry, g grid.Grid, p grid.Per
 // takePast returns r with a period reserved, or errTaken if any of that period
 // lies between its since and its mark.
 //
-// Invariant: a record that it creates has its mark at the top of the period,
+// Invariant: a slot that was unused gets its mark at the top of the period,
 // which keeps off a generator whose clock is behind.
 func takePast(g grid.Grid, r record.Record, p grid.Period) (record.Record, error) {
 	bottom, top := g.Position(p.First), g.Position(p.Last+1)
 	switch {
-	case !r.Exists():
+	case r.Mark == 0:
 		return record.Record{Mark: top, Slot: record.Slot{Since: bottom, Released: true}}, nil
 	case top <= r.Since:
 		// The owner stays, so a running holder keeps its slot.

@@ -15,7 +15,8 @@ const (
 	defaultMinHold = 10 * time.Second
 	mostSlots      = 512 // each costs a write every second
 
-	restPerSpace = 5 * time.Millisecond // 200 renewals a second in all
+	longestRenewal = 30 * time.Second
+	restPerSpace   = 5 * time.Millisecond // 200 renewals a second in all
 )
 
 // Limits are the fields of firn.Options with the same names.
@@ -81,7 +82,7 @@ func (p *Policy) holdAt(age time.Duration, spaces int) time.Duration {
 }
 
 // renewalInterval returns how often a hold is renewed.
-func renewalInterval(hold time.Duration) time.Duration { return min(hold/10, 30*time.Second) }
+func renewalInterval(hold time.Duration) time.Duration { return min(hold/10, longestRenewal) }
 
 // renewalAfter returns when to renew after a renewal that took so long, in a
 // process with so many spaces open on the store. The store is asked less often
@@ -89,5 +90,5 @@ func renewalInterval(hold time.Duration) time.Duration { return min(hold/10, 30*
 // busy for anything else.
 func renewalAfter(hold, took time.Duration, spaces int) time.Duration {
 	rest := max(20*took-time.Second, time.Duration(spaces)*restPerSpace)
-	return max(renewalInterval(hold), min(rest, hold/2, 30*time.Second))
+	return max(renewalInterval(hold), min(rest, hold/2, longestRenewal))
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/grid"
@@ -26,6 +25,8 @@ type poolView struct {
 	floor   uint64 // the era's; every claim starts at or above it
 	lead    int64  // in ticks
 	now     issuer.Instant
+	store   int64 // the store's clock in Unix milliseconds, or 0 if it has none
+	present Present
 	records map[int64]record.Snapshot // by slot, within the pool
 	own     map[int64]bool            // the slots that the asker holds or has chosen
 }
@@ -62,19 +63,28 @@ func (v *poolView) read(ctx context.Context, store record.Store, space string) e
 	})
 }
 
-// isFree reports whether a slot can be claimed without giving up true time.
-func (v poolView) isFree(slot int64) bool {
+// seemsFree reports whether a slot could be claimed without giving up true
+// time, if our clock is right.
+func (v poolView) seemsFree(slot int64) bool {
 	r, tick := v.records[slot], v.layout.TickAt(v.now.Millis)
-	// The holder of a mark below the floor drops it at its next write.
 	return !v.own[slot] && (r.Mark <= v.layout.Position(tick) || r.Mark < v.floor || r.Released && v.layout.TickOf(r.Mark) <= max(tick, v.layout.TickOf(v.floor))+v.lead)
 }
+
+// isFree is seemsFree, for a slot that has no holder by more than our own word.
+// The holder of a mark below the floor drops it at its next write.
+func (v poolView) isFree(slot int64) bool {
+	r := v.records[slot]
+	return v.seemsFree(slot) && (r.Released || r.Mark < v.floor || r.Mark <= v.layout.Position(v.layout.TickAt(v.store)))
+}
+
+func (v poolView) inFuture(r record.Record) bool { return v.present.Precedes(r) }
 
 // room returns how many more slots can be taken before the pool is crowded.
 // It is negative in a crowded pool.
 func (v poolView) room() int64 {
 	room := v.pool.Roomy()
 	for slot := range v.records {
-		if !v.isFree(slot) {
+		if !v.seemsFree(slot) {
 			room--
 		}
 	}
@@ -134,56 +144,24 @@ func (v poolView) chooseUnused(random *rand.Rand) (int64, bool) {
 	return 0, false
 }
 
-// unchangedSince remembers since when each slot's record has had its nonce, by
-// a clock that does not step.
-type unchangedSince map[int64]seenNonce
-
-type seenNonce struct {
-	nonce string
-	since time.Duration
-}
-
-// chooseAbandoned looks in a full pool for the slot with the lowest mark that
-// is released, or whose holder has not written for a whole hold. If it finds
-// none, it says how long until one may become available, or 0 if none can.
-func (v poolView) chooseAbandoned(unchanged unchangedSince) (chosen int64, found bool, wait time.Duration) {
-	const longestWait = time.Hour
-	for _, slot := range slices.Sorted(maps.Keys(v.records)) {
-		r := v.records[slot]
-		if unchanged[slot].nonce != r.Nonce {
-			unchanged[slot] = seenNonce{r.Nonce, v.now.Mono}
-		}
-		markTime := v.layout.StartOf(v.layout.TickOf(r.Mark))
-		silence := unchanged[slot].since + time.Duration(r.HoldMillis)*time.Millisecond - v.now.Mono
-		switch {
-		case !r.Released && silence > 0:
-			until := max(time.Millisecond, min(silence, v.now.Until(markTime, longestWait)))
-			wait = min(until, cmp.Or(wait, until))
-		case markTime-v.now.Millis > grid.FarAhead.Milliseconds():
-		case !found || r.Mark < v.records[chosen].Mark:
-			chosen, found = slot, true
-		}
-	}
-	return chosen, found, wait
-}
-
 // errNoSlot names the holders of a full pool.
 func (v poolView) errNoSlot() error {
 	const shown = 8
 	var holders []string
+	way := "stop a holder, or use a layout with more workers"
 	for i, slot := range slices.Sorted(maps.Keys(v.records)) {
-		if i == shown {
-			holders = append(holders, fmt.Sprintf("and %d more", len(v.records)-shown))
-			break
-		}
 		r := v.records[slot]
-		until := v.layout.TimeAt(r.Mark)
-		holder := fmt.Sprintf("slot %d is held by host %q pid %d until %s", slot, r.Owner.Host, r.Owner.PID, errs.Time(until))
-		if until.Sub(v.now.Wall) > grid.FarAhead {
-			holder += " (over a day ahead: check this clock and that host's)"
+		holder := fmt.Sprintf("slot %d is held by host %q pid %d until %s", slot, r.Owner.Host, r.Owner.PID, errs.Time(v.layout.TimeAt(r.Mark)))
+		if v.inFuture(r.Record) {
+			holder = fmt.Sprintf("slot %d lies in the future, where host %q pid %d put it, until %s", slot, r.Owner.Host, r.Owner.PID, errs.Time(v.layout.TimeAt(r.Mark)))
+			way = fmt.Sprintf(`check that it is %s now, and see "firn reclaim"`, errs.Time(v.now.Wall))
 		}
-		holders = append(holders, holder)
+		if i < shown {
+			holders = append(holders, holder)
+		}
 	}
-	return fmt.Errorf("%w in a pool of %d: %s; stop a holder, or use a layout with more workers",
-		errs.ErrNoSlot, v.pool.Size(), strings.Join(holders, ", "))
+	if len(v.records) > shown {
+		holders = append(holders, fmt.Sprintf("and %d more", len(v.records)-shown))
+	}
+	return fmt.Errorf("%w in a pool of %d: %s; %s", errs.ErrNoSlot, v.pool.Size(), strings.Join(holders, ", "), way)
 }
