@@ -560,6 +560,7 @@ func TestHolderWritesNothingToALostSlot(t *testing.T) {
 
 func TestStoreWhoseClockIsAnHourBehind(t *testing.T) {
 	aim(t, func(s *site) func(dice) {
+		s.first.replicaAt = setUp + 10*time.Second
 		s.addSnowflake(0, time.Second)
 		return func(d dice) {
 			_, running := s.watch(d) // which vouches for the hosts' clocks
@@ -571,10 +572,11 @@ func TestStoreWhoseClockIsAnHourBehind(t *testing.T) {
 			}
 			time.Sleep(time.Second)
 			setBack()
-			time.Sleep(10 * time.Second)
+			time.Sleep(time.Minute)
+			kept := s.w.now()
 			opts := firn.Options{MaxLead: time.Minute, MinHold: time.Minute}
 			s.sprint(d, opts)
-			s.lose(d, setUp, upheaval{server: true})
+			s.lose(d, kept, upheaval{server: true})
 			setBack()
 			s.sprint(d, opts)
 			if era := s.operator.era(); era.State != firn.EraOpen || time.Since(era.Began) < time.Hour {
