@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +25,8 @@ three protocols listen on loopback. Otherwise only those with an address do.
 
 Listening beyond loopback needs --store, and tokens or --anonymous. Tokens come
 from --token-file or $` + tokensVariable + `: one a line or between semicolons, each followed
-by the spaces that it is limited to, if any.
+by the spaces that it is limited to, if any. The token file and the certificate
+are read again when they change.
 
 Every flag has an environment variable: --max-spaces is $FIRN_MAX_SPACES.`,
 		Example: `  firn serve
@@ -33,6 +36,7 @@ Every flag has an environment variable: --max-spaces is $FIRN_MAX_SPACES.`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.stopsBySignal = true
+			signal.Ignore(syscall.SIGHUP) // it asks a server to reload, which this one does unasked
 			if err := setFromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}

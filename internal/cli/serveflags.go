@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/refill"
 	"github.com/firnid/firn/internal/server"
 	"github.com/firnid/firn/internal/server/service"
 )
@@ -59,6 +60,8 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 	flags.Func("max-connections", fmt.Sprintf("refuse connections beyond `N`, over all protocols (default %d)", service.DefaultMaxConnections), into(&limits.MaxConnections, parseSmall))
 	flags.Func("max-spaces", fmt.Sprintf("keep at most `N` spaces open (default %d)", service.DefaultMaxSpaces), into(&limits.MaxSpaces, parseSmall))
 	flags.Func("idle-timeout", "close a silent connection, or an unused member of a family, after this `DURATION` (default 10m)", into(&limits.IdleTimeout, parseTimeout))
+	flags.Func("min-hold", "reserve a snowflake's slot this `DURATION` ahead at first (default 10s)", into(&limits.MinHold, parseHold))
+	flags.Func("max-hold", "reserve up to this `DURATION` ahead, which is how long an outage of the store goes unnoticed (default 10m)", into(&limits.MaxHold, parseHold))
 	flags.Func("drain", "on a signal, fail /readyz but go on serving for this `DURATION` (default 5s, or 0s on loopback)", into(&f.drain, parseDrain))
 
 	flags.Func("leaf-space", "answer Leaf's snowflake route, with every key drawing from this `SPACE`", into(&f.config.LeafSpace, parseSpace))
@@ -80,6 +83,14 @@ func parseDrain(s string) (*time.Duration, error) {
 		return nil, fmt.Errorf("%q is not a duration, such as 0s or 15s", s)
 	}
 	return &d, nil
+}
+
+func parseHold(s string) (time.Duration, error) {
+	d, err := time.ParseDuration(s)
+	if err != nil || d < refill.ShortestHold || d > refill.LongestHold {
+		return 0, fmt.Errorf("%q is not a duration from %v to %v, such as 30s or 1h", s, refill.ShortestHold, refill.LongestHold)
+	}
+	return d, nil
 }
 
 func parseSpace(s string) (string, error) { return s, firn.CheckName(s) }
@@ -119,7 +130,10 @@ func setFromEnvironment(flags *pflag.FlagSet) (err error) {
 func (f *serveFlags) configFor(endpoints []server.Endpoint, storeGiven bool, log *slog.Logger) (config server.Config, err error) {
 	config = f.config
 	config.Service.Logger = log
-	if config.Service.Tokens, err = f.tokens(); err != nil {
+	if holds := config.Service; holds.MaxHold != 0 && holds.MinHold > holds.MaxHold {
+		return config, fmt.Errorf("--min-hold %v is above --max-hold %v: lower the one or raise the other", holds.MinHold, holds.MaxHold)
+	}
+	if err := f.loadTokens(&config, log); err != nil {
 		return config, err
 	}
 	if i := slices.IndexFunc(endpoints, server.Endpoint.Exposed); i >= 0 {
@@ -141,33 +155,26 @@ func (f *serveFlags) configFor(endpoints []server.Endpoint, storeGiven bool, log
 		return config, errors.New("--tls-cert and --tls-key go together: give both or neither")
 	}
 	if f.certFile != "" {
-		config.TLS, err = server.LoadTLS(f.certFile, f.keyFile, log)
+		err = config.LoadTLS(f.certFile, f.keyFile, log)
 	}
 	return config, err
 }
 
-// tokens returns nil only if neither source of tokens is set.
-func (f *serveFlags) tokens() (*service.Tokens, error) {
-	source := tokensVariable
+// loadTokens leaves the server without tokens only if neither source of them is set.
+func (f *serveFlags) loadTokens(config *server.Config, log *slog.Logger) (err error) {
 	text, set := os.LookupEnv(tokensVariable)
 	switch inFile := f.tokenFile != ""; {
 	case !set && !inFile:
-		return nil, nil
+		return nil
 	case set && inFile:
-		return nil, fmt.Errorf("both --token-file and %s are set: keep one", tokensVariable)
+		return fmt.Errorf("both --token-file and %s are set: keep one", tokensVariable)
 	case f.anonymous:
-		return nil, errors.New("--anonymous contradicts the tokens: keep one or the other")
+		return errors.New("--anonymous contradicts the tokens: keep one or the other")
 	case inFile:
-		source = "--token-file"
-		content, err := server.ReadSecret(source, f.tokenFile)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %w: give a file's path there, or the tokens themselves in %s", err, tokensVariable)
-		}
-		text = string(content)
+		return config.LoadTokens(f.tokenFile, log)
 	}
-	tokens, err := service.ParseTokens(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+	if config.Service.Tokens, err = service.ParseTokens(text); err != nil {
+		return fmt.Errorf("%s: %w", tokensVariable, err)
 	}
-	return tokens, nil
+	return nil
 }

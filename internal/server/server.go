@@ -36,6 +36,8 @@ type Config struct {
 	LeafSpace          string
 	AllowLargeIntegers bool
 	Version            string
+
+	reloaders []*reloader
 }
 
 // An adapter serves one protocol.
@@ -61,6 +63,11 @@ func (c Config) adapter(p Protocol, svc *service.Service) adapter {
 func Run(ctx context.Context, store firn.Store, listeners Listeners, config Config) (err error) {
 	svc := service.New(store, config.Service)
 	log := svc.Config().Logger
+	following, stopFollowing := context.WithCancel(context.Background()) // not ctx, so that a drain still sees changes
+	defer stopFollowing()
+	for _, r := range config.reloaders {
+		go r.follow(following)
+	}
 	var adapters []adapter
 	var serving sync.WaitGroup
 	failures := make(chan error, len(listeners))

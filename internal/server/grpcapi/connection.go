@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/peer"
 
 	"github.com/firnid/firn/internal/server/connlimit"
+	"github.com/firnid/firn/internal/server/service"
 )
 
 // A listener gives its connections what their calls share.
@@ -33,9 +34,9 @@ func (l *listener) Accept() (net.Conn, error) {
 // A connection is what the calls of one client share.
 type connection struct {
 	net.Conn
-	refusal error               // not nil beyond the limit of connections
-	unsent  *semaphore.Weighted // in IDs, for large replies
-	spoke   atomic.Bool
+	place  *service.Connection
+	unsent *semaphore.Weighted // in IDs, for large replies
+	spoke  atomic.Bool
 
 	ctx context.Context // ends with the connection
 	end func()
@@ -43,7 +44,7 @@ type connection struct {
 
 // adopt returns raw as a connection that ends when the server cuts its calls.
 func (s *Server) adopt(raw net.Conn) *connection {
-	c := &connection{Conn: raw, refusal: connlimit.Refusal(raw), unsent: semaphore.NewWeighted(maxUnsent)}
+	c := &connection{Conn: raw, place: connlimit.Place(raw), unsent: semaphore.NewWeighted(maxUnsent)}
 	ctx, cancel := context.WithCancel(s.cutting)
 	c.ctx = ctx
 	c.end = sync.OnceFunc(func() {

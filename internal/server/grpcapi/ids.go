@@ -20,7 +20,7 @@ type idService struct {
 }
 
 func (s *idService) Next(ctx context.Context, req *firnv1.NextRequest) (*firnv1.NextResponse, error) {
-	space, err := s.space(ctx, cmp.Or(req.GetSpace(), spaces.Default))
+	space, access, err := s.space(ctx, cmp.Or(req.GetSpace(), spaces.Default))
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (s *idService) Next(ctx context.Context, req *firnv1.NextRequest) (*firnv1.
 		return &firnv1.NextResponse{Ids: []int64{int64(id)}}, nil
 	}
 	if n > smallReply && n <= service.MaxBatch {
-		return s.nextLarge(ctx, space, n)
+		return s.nextLarge(ctx, access, space, n)
 	}
 	batch, err := space.Draw(ctx, n)
 	if err != nil {
@@ -44,14 +44,14 @@ func (s *idService) Next(ctx context.Context, req *firnv1.NextRequest) (*firnv1.
 }
 
 // nextLarge keeps the batch, and its share of the connection, until the reply has left.
-func (s *idService) nextLarge(ctx context.Context, space *service.OpenSpace, n int64) (*firnv1.NextResponse, error) {
+func (s *idService) nextLarge(ctx context.Context, access *service.Access, space *service.OpenSpace, n int64) (*firnv1.NextResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, service.MaxWait)
 	defer cancel()
 	c := connectionOf(ctx)
 	if c.unsent.Acquire(ctx, n) != nil {
-		return nil, s.svc.Refuse(service.Busy, "this connection's earlier batches are still being sent: try again, or ask for at most %d IDs", smallReply)
+		return nil, s.svc.RefuseWait(ctx, "this connection's earlier batches are still being sent: try again, or ask for at most %d IDs", smallReply)
 	}
-	batch, err := space.Draw(ctx, n)
+	batch, err := space.DrawFor(ctx, access, c.place, n)
 	if err != nil {
 		c.unsent.Release(n)
 		return nil, err
@@ -73,7 +73,7 @@ func replyOf(batch *service.Batch) *firnv1.NextResponse {
 }
 
 func (s *idService) Reserve(ctx context.Context, req *firnv1.ReserveRequest) (*firnv1.ReserveResponse, error) {
-	space, err := s.space(ctx, req.GetSpace())
+	space, _, err := s.space(ctx, req.GetSpace())
 	if err != nil {
 		return nil, err
 	}
@@ -84,15 +84,25 @@ func (s *idService) Reserve(ctx context.Context, req *firnv1.ReserveRequest) (*f
 	return &firnv1.ReserveResponse{First: int64(block.First), Last: int64(block.Last()), Increment: block.Increment, Count: int32(block.Count)}, nil
 }
 
-func (s *idService) space(ctx context.Context, name string) (*service.OpenSpace, error) {
+func (s *idService) space(ctx context.Context, name string) (*service.OpenSpace, *service.Access, error) {
 	access, err := s.authenticate(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	space, err := s.svc.Space(ctx, access, name)
+	return space, access, err
+}
+
+// authenticate returns what the caller may use, if its connection has a place.
+func (s *idService) authenticate(ctx context.Context) (*service.Access, error) {
+	access, err := s.accessOf(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.svc.Space(ctx, access, name)
+	return access, connectionOf(ctx).place.Admit(access)
 }
 
-func (s *idService) authenticate(ctx context.Context) (*service.Access, error) {
+func (s *idService) accessOf(ctx context.Context) (*service.Access, error) {
 	if s.svc.Config().Tokens == nil {
 		return s.svc.Authenticate("")
 	}

@@ -11,15 +11,17 @@ import (
 )
 
 func (s *Server) interceptCall(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-	if err := connectionOf(ctx).refusal; err != nil {
-		return nil, s.statusOf(err, info.FullMethod)
+	if _, admitsByToken := info.Server.(*idService); !admitsByToken {
+		if err := connectionOf(ctx).place.Admit(nil); err != nil {
+			return nil, s.statusOf(err, info.FullMethod)
+		}
 	}
 	reply, err := handle(ctx, req)
 	return reply, s.statusOf(err, info.FullMethod)
 }
 
 func (s *Server) interceptStream(srv any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	if err := connectionOf(stream.Context()).refusal; err != nil {
+	if err := connectionOf(stream.Context()).place.Admit(nil); err != nil {
 		return s.statusOf(err, info.FullMethod)
 	}
 	return handle(srv, stream)

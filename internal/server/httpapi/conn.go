@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"github.com/firnid/firn/internal/server/service"
 )
 
 const (
@@ -28,8 +30,8 @@ type conn struct {
 	server   *Server
 	socket   net.Conn // below any TLS; closing it never waits
 	in       *bufio.Reader
-	loopback bool  // whether its listener can be reached from this machine alone
-	refusal  error // if it is beyond the limit
+	loopback bool // whether its listener can be reached from this machine alone
+	place    *service.Connection
 	caller   caller
 	busy     atomic.Bool // from a request's first byte to its answer's last
 	unread   bool        // whether a request was refused before its end
@@ -41,8 +43,8 @@ type conn struct {
 	drawn               drawn
 }
 
-func (s *Server) newConn(socket net.Conn, loopback bool, refusal error) *conn {
-	c := &conn{Conn: socket, server: s, socket: socket, loopback: loopback, refusal: refusal}
+func (s *Server) newConn(socket net.Conn, loopback bool, place *service.Connection) *conn {
+	c := &conn{Conn: socket, server: s, socket: socket, loopback: loopback, place: place}
 	if s.opts.TLS != nil {
 		c.Conn = tls.Server(socket, s.opts.TLS)
 	}

@@ -38,7 +38,7 @@ func FuzzRequest(f *testing.F) {
 			return
 		}
 		client := &scriptedConn{in: strings.NewReader(text)}
-		server.newConn(client, true, nil).serve()
+		server.newConn(client, true, svc.Connect(client)).serve()
 		for answers := bufio.NewReader(&client.out); client.out.Len()+answers.Buffered() > 0; {
 			resp, err := http.ReadResponse(answers, nil)
 			if err != nil {

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/firnid/firn/internal/server/connlimit"
 	"github.com/firnid/firn/internal/server/service"
 	"github.com/firnid/firn/internal/testkit"
 )
@@ -72,12 +71,12 @@ func TestConnectionLimit(t *testing.T) {
 	for name, secure := range map[string]bool{"plain": false, "TLS": true} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, setup{tls: secure, config: service.Config{MaxConnections: 1}})
-			testkit.Check(r, r.svc.Connect())
+			taken := r.svc.Connect(io.NopCloser(nil))
 			for range 3 {
 				r.ask("GET /v1/next/orders").has(503, `"code":"busy"`, "--max-connections")
 			}
 			r.ask("GET /healthz").is("ok\n")
-			r.svc.Disconnect()
+			taken.Disconnect()
 			r.ask("GET /v1/next/orders").is("1\n")
 			r.client.CloseIdleConnections()
 			r.awaitConnections(0)
@@ -87,16 +86,17 @@ func TestConnectionLimit(t *testing.T) {
 
 func TestSurplusConnectionsAreFewAndBrief(t *testing.T) {
 	r := newRig(t, setup{config: service.Config{MaxConnections: 1}})
-	testkit.Check(r, r.svc.Connect())
+	r.svc.Connect(io.NopCloser(nil))
+	first := r.dial("")
 	var last io.Reader
-	for range connlimit.MaxSurplus {
+	for range service.MaxSurplus {
 		last = r.dial("")
 	}
 	start := time.Now()
-	if r.rest(r.dial("")); time.Since(start) > connlimit.SurplusLife/2 {
+	if r.rest(first); time.Since(start) > service.SurplusLife/2 {
 		t.Error("one too many was kept")
 	}
-	if r.rest(last); time.Since(start) > 2*connlimit.SurplusLife {
+	if r.rest(last); time.Since(start) > 2*service.SurplusLife {
 		t.Error("a surplus connection was kept too long")
 	}
 	r.ask("GET /v1/next/orders").has(503)

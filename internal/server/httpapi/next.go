@@ -41,7 +41,7 @@ func (c call) next() error {
 
 // draw answers with n new IDs.
 func (c call) draw(space *service.OpenSpace, n int64, form firn.Form, sh shape) error {
-	batch, err := space.Draw(c.ctx(), n)
+	batch, err := space.DrawFor(c.ctx(), c.access, c.conn.place, n)
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (s *Server) answer(r *fasthttp.RequestCtx) {
 	if err != nil && !errors.Is(err, errNoDraw) {
 		c.fail(c.route.dialect, err)
 	}
-	if s.stopping.Err() != nil || c.wantsClose() {
+	if s.stopping.Err() != nil || c.wantsClose() || c.conn.place.Surplus() {
 		r.SetConnectionClose()
 	}
 }
@@ -124,12 +124,6 @@ func (s *Server) answerUnreadable(r *fasthttp.RequestCtx, err error) {
 // admit applies the checks that come before a route's own, and fills in the
 // call's parameters and access.
 func (c *call) admit(rt *route) (err error) {
-	if c.conn.refusal != nil {
-		// A probe still gets its answer, or a full server would be restarted.
-		if c.r.SetConnectionClose(); !rt.public {
-			return c.conn.refusal
-		}
-	}
 	if rt.methods != nil && !slices.Contains(rt.methods, c.method()) {
 		allowed := strings.Join(rt.methods, ", ")
 		c.setHeader("Allow", allowed)
@@ -138,8 +132,11 @@ func (c *call) admit(rt *route) (err error) {
 	if err := c.readParams(rt); err != nil || rt.public {
 		return err
 	}
-	c.access, err = c.authenticate(rt.dialect)
-	return err
+	if c.access, err = c.authenticate(rt.dialect); err != nil {
+		return err
+	}
+	// A probe has its answer even beyond the limit, or a full server would be restarted.
+	return c.conn.place.Admit(c.access)
 }
 
 func (c call) notFound() error {

@@ -106,7 +106,7 @@ func (s *Server) Serve(l net.Listener) error {
 		socket, err := connlimit.Accept(l, s.svc.Config().Logger)
 		switch {
 		case err == nil:
-			c := s.newConn(socket, loopback, connlimit.Refusal(socket))
+			c := s.newConn(socket, loopback, connlimit.Place(socket))
 			s.serving.Go(c.serve)
 		case s.stopping.Err() != nil:
 			return nil

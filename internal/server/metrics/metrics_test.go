@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -39,7 +40,7 @@ func withRig(t *testing.T, test func(*rig)) {
 			testkit.Check(r, firn.CreateCounter(t.Context(), r.store, name, spec))
 		}
 		access, err := svc.Authenticate("")
-		testkit.Check(r, errors.Join(err, svc.Connect()))
+		testkit.Check(r, errors.Join(err, svc.Connect(io.NopCloser(nil)).Admit(access)))
 		for _, name := range []string{"snowflake", "seats", "invoices", "day:1", "day:2"} {
 			space, err := svc.Space(t.Context(), access, name)
 			testkit.Check(r, err)

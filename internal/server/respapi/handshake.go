@@ -25,6 +25,9 @@ func (c *session) login(token []byte) bool {
 		c.fail("WRONGPASS", err.Error())
 		return false
 	}
+	if !c.admit(access) {
+		return false
+	}
 	c.access, c.link.trusted = access, true
 	return true
 }

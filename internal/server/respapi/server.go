@@ -114,9 +114,8 @@ func (s *Server) serve(conn net.Conn) {
 	link := newLink(s, conn)
 	defer link.close()
 	session := newSession(s, link)
-	if refusal := connlimit.Refusal(conn); refusal != nil {
-		// Clients know the first words, which are those of Redis.
-		session.fail("ERR", "max number of clients reached: "+refusal.Error())
+	session.place = connlimit.Place(conn)
+	if session.access != nil && !session.admit(session.access) {
 		session.flush()
 		return
 	}

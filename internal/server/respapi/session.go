@@ -25,6 +25,7 @@ type session struct {
 	id      int64
 	name    string
 	access  *service.Access // nil until authenticated
+	place   *service.Connection
 	quit    bool
 
 	words       [maxWords][]byte
@@ -114,6 +115,9 @@ func (c *session) answer(in []byte) (used int) {
 		if used += size; len(words) == 0 {
 			continue
 		}
+		if !c.renewAccess() {
+			break
+		}
 		cmd := c.server.find(words[0])
 		if form := cmd.single(words); form != none && c.access != nil && !c.transaction.open {
 			c.join(words[1], form)
@@ -131,6 +135,33 @@ func (c *session) answer(in []byte) (used int) {
 	}
 	c.settle()
 	return used
+}
+
+// renewAccess follows a change of the tokens, and reports whether the connection
+// goes on. As in Redis, it ends with its token, so that a pool logs in afresh.
+func (c *session) renewAccess() bool {
+	access := c.service.Renew(c.access)
+	if access == c.access {
+		return true
+	}
+	c.settle()
+	c.access = access
+	if access == nil {
+		c.refuse(c.service.Refuse(service.Unauthenticated, "the token was removed from this server: connect again with another"))
+		c.quit = true
+	}
+	return !c.ended()
+}
+
+// admit reports whether the connection has a place, and ends it if not.
+func (c *session) admit(access *service.Access) bool {
+	err := c.place.Admit(access)
+	if err != nil {
+		// Clients know the first words, which are those of Redis.
+		c.fail("ERR", "max number of clients reached: "+err.Error())
+		c.quit = true
+	}
+	return err == nil
 }
 
 // dispatch runs, queues or refuses a command, which is nil if unknown.

@@ -85,14 +85,22 @@ func (s *Service) closeSpace(space *OpenSpace) error {
 	return s.finishClosing(space)
 }
 
+// displace closes a space that has lost its place, or has it closed once it has
+// opened. The caller holds the lock, and is counted in s.work.
+func (s *Service) displace(space *OpenSpace) {
+	space.displaced = true
+	if s.withdraw(space) {
+		s.work.Go(func() { s.warnUnclosed(s.finishClosing(space)) })
+	}
+}
+
 // withdraw frees a space's place, and reports whether it was open. If so, the
 // caller, who holds the lock, must go on to finishClosing.
 func (s *Service) withdraw(space *OpenSpace) bool {
 	if !s.open.CompareAndDelete(space.Definition.Name, space) {
 		return false
 	}
-	s.count--
-	delete(s.members[space.label], space)
+	s.places.release(&space.place)
 	s.closing[space.Definition.Name] = space
 	return true
 }

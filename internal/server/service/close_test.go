@@ -161,7 +161,7 @@ func TestClosingRacesWithCallers(t *testing.T) {
 	for _, last := range drawn {
 		total += last
 	}
-	if u := s.Usage(&s.anyone); len(u) != 1 || u[0].Issued != uint64(total) || s.count != 0 {
-		t.Errorf("%d numbers were drawn; %d places are taken, and usage = %+v", total, s.count, u)
+	if u := s.Usage(&s.anyone); len(u) != 1 || u[0].Issued != uint64(total) || s.places.inUse() != 0 {
+		t.Errorf("%d numbers were drawn; %d places are taken, and usage = %+v", total, s.places.inUse(), u)
 	}
 }

@@ -68,7 +68,22 @@ func (s *Service) Refuse(kind Kind, format string, args ...any) error {
 	return s.counted(refusal{kind, fmt.Errorf(format, args...)})
 }
 
+// RefuseWait is Refuse as Busy, for a wait for room that ctx has ended.
+func (s *Service) RefuseWait(ctx context.Context, format string, args ...any) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return errLeft
+	}
+	return s.Refuse(Busy, format, args...)
+}
+
+// errLeft is for a request that was cancelled, as when its client hung up. It says
+// nothing about the store, and is not counted.
+var errLeft = fmt.Errorf("the request ended while it waited: %w", context.Canceled)
+
 func (s *Service) counted(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return errLeft
+	}
 	if err != nil {
 		s.refusals[KindOf(err)].Add(1)
 	}

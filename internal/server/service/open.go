@@ -13,6 +13,12 @@ import (
 	"github.com/firnid/firn/internal/spaces"
 )
 
+// maxOpenings bounds the openings in progress, and so the memory that names take
+// while the store is slow to answer.
+const maxOpenings = 4096
+
+var errOpenings = refusal{Busy, fmt.Errorf("the server is waiting for the store about %d other spaces: try again", maxOpenings)}
+
 // failureLife is how long the failure to open an existing space is repeated to
 // later callers without another try.
 const failureLife = 250 * time.Millisecond
@@ -26,7 +32,7 @@ func (s *Service) Space(ctx context.Context, access *Access, name string) (*Open
 	if err := s.admit(access, name); err != nil {
 		return nil, err
 	}
-	space, err := s.await(ctx, strings.Clone(name))
+	space, err := s.await(ctx, access.token, strings.Clone(name))
 	return space, s.counted(err)
 }
 
@@ -44,42 +50,76 @@ func (s *Service) admit(access *Access, name string) error {
 	return nil
 }
 
-func (s *Service) await(ctx context.Context, name string) (*OpenSpace, error) {
+// await opens a space in a token's name, or joins another's opening of it.
+func (s *Service) await(ctx context.Context, token tokenID, name string) (*OpenSpace, error) {
 	if space, ok := s.open.Load(name); ok {
 		return space.(*OpenSpace), nil // a connection that kept a closed space comes here for every ID
 	}
-	return s.openings.get(ctx, name, func() (*OpenSpace, time.Duration, error) {
-		if space, err := s.begin(name); space != nil || err != nil {
-			return space, 0, err
-		}
-		defer s.work.Done()
-		// A little over the short hold, which is how long a crashed server's slot stays taken.
-		ctx, cancel := context.WithTimeout(s.ctx, MaxWait+2*time.Second)
-		defer cancel()
-		space, err := s.findAndOpen(ctx, name)
-		switch {
-		case err == nil:
-			s.publish(space)
-		case !errors.Is(err, firn.ErrNotFound):
+	for {
+		space, err := s.openings.get(ctx, name, func() (*OpenSpace, time.Duration, error) {
+			space, err := s.openFor(token, name)
+			switch {
+			case err == nil || errors.Is(err, firn.ErrNotFound):
+				return space, 0, err
+			case KindOf(err) == Busy:
+				return nil, 0, overShare{token, err}
+			}
 			return nil, failureLife, err
+		})
+		if over, ok := errors.AsType[overShare](err); !ok || over.token == token {
+			return space, err
 		}
-		return space, 0, err
-	})
+	}
 }
+
+// An overShare is a refusal that holds for one token only.
+type overShare struct {
+	token tokenID
+	error
+}
+
+func (o overShare) Unwrap() error { return o.error }
+
+func (s *Service) openFor(token tokenID, name string) (*OpenSpace, error) {
+	if space, err := s.begin(token, name); space != nil || err != nil {
+		return space, err
+	}
+	defer s.work.Done()
+	// A little over the default short hold, which is how long a crashed server's slot stays taken.
+	ctx, cancel := context.WithTimeout(s.ctx, MaxWait+2*time.Second)
+	defer cancel()
+	attempt := &portion{token: token, size: 1, evict: cancel}
+	if !s.attempts.take(attempt, 0) {
+		return nil, errOpenings
+	}
+	defer s.attempts.release(attempt)
+	space, err := s.findAndOpen(ctx, token, name)
+	switch {
+	case err == nil:
+		s.publish(space)
+	case s.ctx.Err() != nil:
+		err = errStopping
+	case errors.Is(ctx.Err(), context.Canceled):
+		err = errOpenings
+	}
+	return space, err
+}
+
+var errStopping = refusal{Unavailable, errors.New("the server is stopping")}
 
 // begin returns what can be said without the store: the space, if it has opened
 // meanwhile, or a refusal. With neither, the caller goes on, and must call s.work.Done.
-func (s *Service) begin(name string) (*OpenSpace, error) {
+func (s *Service) begin(token tokenID, name string) (*OpenSpace, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if space, ok := s.open.Load(name); ok {
 		return space.(*OpenSpace), nil
 	}
 	if s.ctx.Err() != nil {
-		return nil, refusal{Unavailable, errors.New("the server is stopping")}
+		return nil, errStopping
 	}
-	if _, err := s.displaced(name); err != nil {
-		return nil, err
+	if !s.places.offers(token, spacename.Families(name)) {
+		return nil, s.noPlace()
 	}
 	s.work.Add(1)
 	return nil, nil
@@ -90,15 +130,12 @@ func (s *Service) publish(space *OpenSpace) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open.Store(space.Definition.Name, space)
-	if space.isMember() {
-		if s.members[space.label] == nil {
-			s.members[space.label] = map[*OpenSpace]bool{}
-		}
-		s.members[space.label][space] = true
+	if space.displaced {
+		s.displace(space)
 	}
 }
 
-func (s *Service) findAndOpen(ctx context.Context, name string) (*OpenSpace, error) {
+func (s *Service) findAndOpen(ctx context.Context, token tokenID, name string) (*OpenSpace, error) {
 	// Were a name open twice, its numbers could fall, and its stock could not be given back.
 	s.mu.Lock()
 	predecessor := s.closing[name]
@@ -115,57 +152,21 @@ func (s *Service) findAndOpen(ctx context.Context, name string) (*OpenSpace, err
 		return nil, err
 	}
 	space := &OpenSpace{Definition: found.Space, label: cmp.Or(family, name), service: s, closed: make(chan struct{}), usedAt: time.Now()}
-	if err := s.takePlace(name); err != nil {
-		return nil, err
-	}
-	if space.source, err = found.Open(ctx, firn.Options{Logger: s.config.Logger}); err != nil {
+	space.place = portion{token: token, family: family, size: 1, evict: func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.count--
+		s.displace(space)
+	}}
+	if !s.places.take(&space.place, 0) {
+		return nil, s.noPlace()
+	}
+	if space.source, err = found.Open(ctx, firn.Options{MinHold: s.config.MinHold, MaxHold: s.config.MaxHold, Logger: s.config.Logger}); err != nil {
+		s.places.release(&space.place)
 		return nil, err
 	}
 	return space, nil
 }
 
-// takePlace counts one more open space, and closes another if that is needed.
-func (s *Service) takePlace(name string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	other, err := s.displaced(name)
-	if err != nil {
-		return err
-	}
-	if other != nil && s.withdraw(other) {
-		s.work.Go(func() { s.warnUnclosed(s.finishClosing(other)) })
-	}
-	s.count++
-	return nil
-}
-
-// displaced returns the space that would have to close for name to open, which
-// below the limit is none. Clients choose members' names, so the family with the
-// most open gives way, and cannot shut other spaces out. The caller holds the lock.
-func (s *Service) displaced(name string) (*OpenSpace, error) {
-	if s.count < s.config.MaxSpaces {
-		return nil, nil
-	}
-	var largest map[*OpenSpace]bool
-	for _, members := range s.members {
-		if len(members) > len(largest) {
-			largest = members
-		}
-	}
-	own := 0
-	for _, family := range spacename.Families(name) {
-		if members, is := s.members[family]; is {
-			own = len(members)
-			break
-		}
-	}
-	if len(largest) > own+1 {
-		for space := range largest {
-			return space, nil
-		}
-	}
-	return nil, refusal{Busy, fmt.Errorf("the server has its limit of %d open spaces: wait for unused ones to close, or raise --max-spaces", s.config.MaxSpaces)}
+func (s *Service) noPlace() error {
+	return refusal{Busy, fmt.Errorf("the server has its limit of %d open spaces: wait for unused ones to close, or raise --max-spaces", s.config.MaxSpaces)}
 }

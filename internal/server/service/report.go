@@ -76,7 +76,7 @@ func (s *Service) Usage(access *Access) []Usage {
 }
 
 // Connections returns how many connections are open.
-func (s *Service) Connections() int64 { return s.connections.Load() }
+func (s *Service) Connections() int64 { return s.connections.inUse() }
 
 // Refusals returns how many requests have failed, for every kind.
 func (s *Service) Refusals() map[Kind]uint64 {

@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/spaces"
 )
@@ -40,7 +38,9 @@ type Config struct {
 	MaxSpaces int
 	// IdleTimeout is when a silent connection ends, and an unused member of a family is closed.
 	IdleTimeout time.Duration
-	Logger      *slog.Logger
+	// MinHold and MaxHold are those of [firn.Options], for every space.
+	MinHold, MaxHold time.Duration
+	Logger           *slog.Logger
 }
 
 // A Service issues the IDs of one store's spaces. It is safe for concurrent use.
@@ -52,24 +52,26 @@ type Service struct {
 
 	open        sync.Map // from a name to its *OpenSpace, once that is open
 	directory   *directory
-	memory      *semaphore.Weighted // in IDs, for large batches
 	batches     batchPools
-	connections atomic.Int64
 	refusals    [kindCount]atomic.Uint64
 	probe       shared[firn.Era]
 	inspections shared[spaces.Status]
 	openings    shared[*OpenSpace]
 	draining    atomic.Bool
 
+	memory      ration // in IDs, for large batches
+	places      ration // for spaces that are open, or were found and are being opened
+	attempts    ration // for openings in progress
+	connections ration
+	surplus     ration // for connections beyond the limit
+
 	ctx  context.Context // ends at Close
 	stop context.CancelFunc
 	work sync.WaitGroup
 
 	mu           sync.Mutex
-	count        int                            // of spaces that are open, or were found and are being opened
-	members      map[string]map[*OpenSpace]bool // by family: those that are open
-	closing      map[string]*OpenSpace          // by name: no longer in open, and not yet in closedCounts
-	closedCounts map[string]Usage               // by label: the counts of spaces that were closed
+	closing      map[string]*OpenSpace // by name: no longer in open, and not yet in closedCounts
+	closedCounts map[string]Usage      // by label: the counts of spaces that were closed
 }
 
 // New returns a service over store. It opens each space at its first use.
@@ -79,8 +81,10 @@ func New(store firn.Store, config Config) *Service {
 	config.IdleTimeout = cmp.Or(config.IdleTimeout, DefaultIdleTimeout)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Service{
-		config: config, store: store, directory: newDirectory(store), memory: semaphore.NewWeighted(batchMemory),
-		members: map[string]map[*OpenSpace]bool{}, closing: map[string]*OpenSpace{}, closedCounts: map[string]Usage{},
+		config: config, store: store, directory: newDirectory(store),
+		memory: ration{limit: batchMemory}, places: ration{limit: int64(config.MaxSpaces)}, attempts: ration{limit: maxOpenings},
+		connections: ration{limit: int64(config.MaxConnections)}, surplus: ration{limit: MaxSurplus, rolling: true},
+		closing: map[string]*OpenSpace{}, closedCounts: map[string]Usage{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.era = firn.WatchEra(store, config.Logger)
@@ -94,19 +98,6 @@ func (s *Service) Config() Config { return s.config }
 
 // Era returns the store's era, as of a few seconds ago. It does not use the store.
 func (s *Service) Era() firn.Era { return s.era.Era() }
-
-// Connect counts a new connection, or refuses it at the limit. After a nil
-// error, call Disconnect once.
-func (s *Service) Connect() error {
-	if s.connections.Add(1) > int64(s.config.MaxConnections) {
-		s.Disconnect()
-		return s.Refuse(Busy, "the server has its limit of %d connections: reuse connections, or raise --max-connections", s.config.MaxConnections)
-	}
-	return nil
-}
-
-// Disconnect counts the end of a connection.
-func (s *Service) Disconnect() { s.connections.Add(-1) }
 
 // Drain makes Ready fail from now on. Requests are still served.
 func (s *Service) Drain() { s.draining.Store(true) }

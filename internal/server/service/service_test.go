@@ -131,10 +131,11 @@ func TestMembersShareALabelAndCloseWhenIdle(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	withRig(t, Config{MaxConnections: 1}, func(r *rig) {
-		testkit.Check(r, r.Connect())
-		r.wantKind(r.Connect(), Busy)
-		r.Disconnect()
-		testkit.Check(r, r.Connect())
+		first, second := r.Connect(new(socket)), r.Connect(new(socket))
+		testkit.Check(r, first.Admit(&r.anyone))
+		r.wantKind(second.Admit(&r.anyone), Busy)
+		first.Disconnect()
+		testkit.Check(r, second.Admit(&r.anyone))
 
 		r.counter("c")
 		space := r.space("c")

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -9,9 +10,9 @@ import (
 	"github.com/firnid/firn"
 )
 
-// maxOpenings bounds the keys of one [shared], and so the memory that names
-// take while the store is slow to answer.
-const maxOpenings = 4096
+// maxReads bounds the keys of one [shared]'s plain reads, and so the memory that
+// names take while the store is slow to answer.
+const maxReads = 4096
 
 // A shared lets all who ask the store the same question share one answer, so
 // that no number of callers can flood it. The zero value is ready for use.
@@ -32,10 +33,7 @@ type question[T any] func() (value T, life time.Duration, err error)
 
 // get returns the answer under key. If none is good or on its way, it calls ask.
 func (s *shared[T]) get(ctx context.Context, key string, ask question[T]) (value T, err error) {
-	a, err := s.join(key, ask)
-	if err != nil {
-		return value, err
-	}
+	a := s.join(key, ask)
 	select {
 	case <-a.done:
 		return a.value, a.err
@@ -46,7 +44,10 @@ func (s *shared[T]) get(ctx context.Context, key string, ask question[T]) (value
 
 // recent is get for a plain read, whose answer is good for a second, or for ten
 // times as long as it took.
-func (s *shared[T]) recent(ctx context.Context, key string, read func(context.Context) (T, error)) (T, error) {
+func (s *shared[T]) recent(ctx context.Context, key string, read func(context.Context) (T, error)) (value T, err error) {
+	if s.full(key) {
+		return value, refusal{Busy, fmt.Errorf("the server is waiting for the store about %d other spaces: try again", maxReads)}
+	}
 	return s.get(ctx, key, func() (T, time.Duration, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), MaxWait)
 		defer cancel()
@@ -59,14 +60,17 @@ func (s *shared[T]) recent(ctx context.Context, key string, read func(context.Co
 	})
 }
 
-func (s *shared[T]) join(key string, ask question[T]) (*answer[T], error) {
+func (s *shared[T]) full(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.answers[key] == nil && len(s.answers) >= maxReads
+}
+
+func (s *shared[T]) join(key string, ask question[T]) *answer[T] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if a := s.answers[key]; a != nil {
-		return a, nil
-	}
-	if len(s.answers) >= maxOpenings {
-		return nil, refusal{Busy, fmt.Errorf("the server is waiting for the store about %d other spaces: try again", maxOpenings)}
+		return a
 	}
 	if s.answers == nil {
 		s.answers = map[string]*answer[T]{}
@@ -83,7 +87,7 @@ func (s *shared[T]) join(key string, ask question[T]) (*answer[T], error) {
 			s.forget(key)
 		}
 	}()
-	return a, nil
+	return a
 }
 
 func (s *shared[T]) forget(key string) {
@@ -94,5 +98,8 @@ func (s *shared[T]) forget(key string) {
 
 // gaveUp is the error of a caller whose context ended while it waited for the store.
 func gaveUp(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return errLeft
+	}
 	return fmt.Errorf("%w: %w", firn.ErrUnavailable, ctx.Err())
 }

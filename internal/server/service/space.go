@@ -21,6 +21,9 @@ type OpenSpace struct {
 	label   string        // what it is counted under: a member's family, so that each day or tenant adds no metric
 	closed  chan struct{} // once it has given back what it held
 
+	place     portion
+	displaced bool // it has lost that place; guarded by the service's lock
+
 	// These belong to isIdle.
 	issued uint64
 	usedAt time.Time
@@ -36,13 +39,16 @@ func (sp *OpenSpace) FitsJS() bool { return sp.Max() <= firn.MaxID53 }
 
 // Next returns one ID.
 func (sp *OpenSpace) Next(ctx context.Context) (id firn.ID, err error) {
-	if id, err = sp.source.Next(ctx); err != nil {
-		err = sp.retry(ctx, err, func(source firn.Source) (err error) {
-			id, err = source.Next(ctx)
+	wait := limitWait(ctx)
+	defer wait.end()
+	if id, err = sp.source.Next(wait); err != nil {
+		err = sp.retry(wait, err, func(source firn.Source) (err error) {
+			id, err = source.Next(wait)
 			return err
 		})
+		return id, sp.service.counted(err)
 	}
-	return id, err
+	return id, nil
 }
 
 // Reserve returns an unbroken block of a counter's numbers. Since a block takes
@@ -54,12 +60,14 @@ func (sp *OpenSpace) Reserve(ctx context.Context, n int64) (block firn.Block, er
 	case d.Kind() != firn.KindCounter || d.Counter.Shuffled:
 		return block, sp.service.Refuse(Invalid, "space %q has no unbroken blocks, as it is not a plain or ordered counter: ask for a list of IDs", d.Name)
 	}
+	wait := limitWait(ctx)
+	defer wait.end()
 	reserve := func(source firn.Source) (err error) {
-		block, err = source.(*firn.Counter).Reserve(ctx, n)
+		block, err = source.(*firn.Counter).Reserve(wait, n)
 		return err
 	}
-	err = sp.retry(ctx, reserve(sp.source), reserve)
-	return block, err
+	err = sp.retry(wait, reserve(sp.source), reserve)
+	return block, sp.service.counted(err)
 }
 
 // retry passes err on, unless it says that the space was closed: then it does
@@ -67,7 +75,7 @@ func (sp *OpenSpace) Reserve(ctx context.Context, n int64) (block firn.Block, er
 func (sp *OpenSpace) retry(ctx context.Context, err error, call func(firn.Source) error) error {
 	for errors.Is(err, firn.ErrClosed) {
 		var successor *OpenSpace
-		if successor, err = sp.service.await(ctx, sp.Definition.Name); err != nil {
+		if successor, err = sp.service.await(ctx, sp.place.token, sp.Definition.Name); err != nil {
 			break
 		}
 		if d, was := &successor.Definition, &sp.Definition; d.Counter != was.Counter || d.Layout != was.Layout {
@@ -76,5 +84,5 @@ func (sp *OpenSpace) retry(ctx context.Context, err error, call func(firn.Source
 		}
 		err = call(successor.source)
 	}
-	return sp.service.counted(err)
+	return err
 }

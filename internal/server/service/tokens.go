@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/firnid/firn"
@@ -16,12 +17,20 @@ const shortestToken = 16
 // Tokens says who may use which spaces. It keeps only hashes, so neither a
 // log nor the time that a look-up takes can give a token away.
 type Tokens struct {
-	access map[[sha256.Size]byte]*Access
+	current atomic.Pointer[tokenTable]
 }
+
+// A tokenID is a token's hash. The zero one stands for callers who have none.
+type tokenID [sha256.Size]byte
+
+type tokenTable map[tokenID]*Access
 
 // Access is what one caller may use. A nil Access allows nothing.
 type Access struct {
 	patterns []string // none: every space
+
+	token    tokenID
+	replaced atomic.Bool // the tokens have changed since
 }
 
 // ParseTokens reads one token a line, each followed by the spaces that it is
@@ -29,8 +38,37 @@ type Access struct {
 // rest. Spaces, tabs or commas separate the words, a semicolon also ends a line,
 // and a line that starts with # is a comment. Errors never quote the text.
 func ParseTokens(text string) (*Tokens, error) {
-	t := &Tokens{access: map[[sha256.Size]byte]*Access{}}
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	t := new(Tokens)
+	if err := t.Replace(text); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Replace puts the tokens in text in place of all others. After an error nothing has changed.
+func (t *Tokens) Replace(text string) error {
+	table, err := parseTable(text)
+	if err != nil {
+		return err
+	}
+	if old := t.current.Swap(&table); old != nil {
+		for _, access := range *old {
+			access.replaced.Store(true)
+		}
+	}
+	return nil
+}
+
+// Len returns how many tokens there are.
+func (t *Tokens) Len() int { return len(*t.current.Load()) }
+
+func (t *Tokens) find(token tokenID) *Access { return (*t.current.Load())[token] }
+
+func parseTable(text string) (tokenTable, error) {
+	t := tokenTable{}
+	// A byte order mark can also be in the middle, where two files were joined.
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n", "\ufeff", "").Replace(text)
+	for i, line := range strings.Split(text, "\n") {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
@@ -44,13 +82,13 @@ func ParseTokens(text string) (*Tokens, error) {
 			}
 		}
 	}
-	if len(t.access) == 0 {
+	if len(t) == 0 {
 		return nil, errors.New("no token is given: add one, such as the output of openssl rand -hex 16")
 	}
 	return t, nil
 }
 
-func (t *Tokens) add(token string, patterns []string) error {
+func (t tokenTable) add(token string, patterns []string) error {
 	if len(token) < shortestToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
 		return fmt.Errorf("a token has %d or more ASCII characters and no quotes: make one with openssl rand -hex 16", shortestToken)
 	}
@@ -66,13 +104,13 @@ func (t *Tokens) add(token string, patterns []string) error {
 		}
 	}
 	hash := sha256.Sum256([]byte(token))
-	if t.access[hash] != nil {
+	if t[hash] != nil {
 		return errors.New("the token is given twice: list all its spaces on one line")
 	}
 	if slices.Contains(patterns, "*") {
 		patterns = nil
 	}
-	t.access[hash] = &Access{patterns}
+	t[hash] = &Access{patterns: patterns, token: hash}
 	return nil
 }
 
@@ -93,13 +131,22 @@ func (s *Service) Authenticate(token string) (*Access, error) {
 	if s.config.Tokens == nil {
 		return &s.anyone, nil
 	}
-	if access := s.config.Tokens.access[sha256.Sum256([]byte(token))]; access != nil {
+	if access := s.config.Tokens.find(sha256.Sum256([]byte(token))); access != nil {
 		return access, nil
 	}
 	if token == "" {
 		return nil, s.Refuse(Unauthenticated, "this server needs a token")
 	}
 	return nil, s.Refuse(Unauthenticated, "the token is not one of this server's")
+}
+
+// Renew returns what the token behind an earlier access allows now, which is nil if
+// it was removed. A connection that keeps an access calls it before each use.
+func (s *Service) Renew(access *Access) *Access {
+	if access == nil || !access.replaced.Load() {
+		return access
+	}
+	return s.config.Tokens.find(access.token)
 }
 
 // BearerToken returns the token in an Authorization header, if that has the scheme Bearer.
