@@ -153,13 +153,13 @@ func (c *session) renewAccess() bool {
 	return !c.ended()
 }
 
-// admit reports whether the connection has a place, and ends it if not.
+// admit reports whether the connection has a place, and writes an error if not. A
+// client that then tries another way to log in gets the same, until its time is up.
 func (c *session) admit(access *service.Access) bool {
 	err := c.place.Admit(access)
 	if err != nil {
 		// Clients know the first words, which are those of Redis.
 		c.fail("ERR", "max number of clients reached: "+err.Error())
-		c.quit = true
 	}
 	return err == nil
 }

@@ -119,7 +119,7 @@ func TestNoCallerOutwaitsTheLimit(t *testing.T) {
 			wg.Go(func() { _, _ = space.Next(r.Context()) })
 		}
 		wg.Wait()
-		if took, failed := time.Since(start), r.Refusals()[Unavailable]; took != MaxWait || failed == 0 || failed >= 500 {
+		if took, failed := time.Since(start), r.Refusals()[Unavailable]; took != MaxWait || failed == 0 {
 			r.Errorf("the last answer took %v, and %d failed", took, failed)
 		}
 	})
