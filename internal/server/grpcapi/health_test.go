@@ -59,7 +59,12 @@ func (r *rig) pending() (result <-chan error, proceed func()) {
 		close(waiting)
 		<-gate
 	})
-	r.store.Before(testkit.Swap, func(testkit.Call) error { once(); return nil })
+	r.store.Before(testkit.Swap, func(call testkit.Call) error {
+		if call.Key != "era" { // which a health check writes
+			once()
+		}
+		return nil
+	})
 	go func() { done <- errOf(r.Next(r.Context(), next("c", 1))) }()
 	<-waiting
 	return done, func() { close(gate) }

@@ -1,6 +1,8 @@
 package service
 
 import (
+	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -44,5 +46,38 @@ func TestAServerOnAMovedStoreIsNeverReady(t *testing.T) {
 		if err := started.Ready(r.Context()); err == nil {
 			r.Error("it is ready")
 		}
+	})
+}
+
+// A lateStore has a clock that is behind the host's.
+type lateStore struct {
+	firn.Store
+	behind atomic.Int64
+}
+
+func (s *lateStore) History(context.Context) (firn.History, error) {
+	return firn.History{Server: "one", Now: time.Now().Add(-time.Duration(s.behind.Load()))}, nil
+}
+
+func TestNotReadyWhileTheClockStopsSnowflakes(t *testing.T) {
+	withRig(t, Config{}, func(r *rig) {
+		store := &lateStore{Store: testkit.Wrap(firntest.NewStore())}
+		store.behind.Store(int64(time.Hour))
+		r.Service = New(store, r.config)
+		defer r.Close()
+		wantReady := func(when string, want bool) {
+			if err := r.Ready(r.Context()); (err == nil) != want {
+				r.Errorf("%s: %v", when, err)
+			}
+		}
+		wantReady("at the start", false)
+		testkit.Check(r, firn.CreateCounter(r.Context(), store, "c", firn.CounterSpec{}))
+		r.wantNext(r.space("c"), 1)
+		wantReady("with counters alone", true)
+		r.wantKind(r.tryOpen("snowflake"), Unavailable)
+		wantReady("once a snowflake was refused", false)
+		store.behind.Store(0)
+		time.Sleep(10 * time.Second)
+		wantReady("once the clocks agree", true)
 	})
 }

@@ -23,7 +23,7 @@ const (
 	Retired                     // the space was retired
 	Moved                       // the store was moved; try a server that has the new one
 	Busy                        // a limit is reached; try again later
-	Unavailable                 // the store or a slot cannot be had; try again, or another server
+	Unavailable                 // the store, a slot or the time cannot be had; try again, or another server
 	kindCount
 )
 
@@ -55,7 +55,7 @@ func KindOf(err error) Kind {
 		return Exhausted
 	case errors.Is(err, firn.ErrRewound):
 		return Rewound
-	case errors.Is(err, firn.ErrUnavailable), errors.Is(err, firn.ErrNoSlot), errors.Is(err, firn.ErrClosed),
+	case errors.Is(err, firn.ErrUnavailable), errors.Is(err, firn.ErrNoSlot), errors.Is(err, firn.ErrClosed), errors.Is(err, firn.ErrClock),
 		errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return Unavailable
 	}
@@ -83,6 +83,9 @@ var errLeft = fmt.Errorf("the request ended while it waited: %w", context.Cancel
 func (s *Service) counted(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return errLeft
+	}
+	if errors.Is(err, firn.ErrClock) {
+		s.clockRefused.Store(true)
 	}
 	if err != nil {
 		s.refusals[KindOf(err)].Add(1)

@@ -1,23 +1,26 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/await"
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/record"
 )
 
 // Ready returns an error if this server cannot issue IDs: it is stopping, its
-// store was moved, or it has nothing reserved and cannot reserve. The error
-// names no space and no store.
+// store was moved, its clock stops its snowflakes, or it has nothing reserved and
+// cannot reserve. The error names no space and no store.
 func (s *Service) Ready(ctx context.Context) error {
 	if s.draining.Load() {
 		return errStopping
 	}
-	if err := unreadyIn(s.Era()); err != nil {
+	if err := cmp.Or(unreadyIn(s.Era()), s.checkClock()); err != nil {
 		return err
 	}
 	for _, space := range s.open.Range {
@@ -25,16 +28,36 @@ func (s *Service) Ready(ctx context.Context) error {
 			return nil
 		}
 	}
-	era, err := s.probe.recent(ctx, "", s.tryStore)
+	found, err := s.probe.recent(ctx, "", s.tryStore)
 	switch {
 	case errors.Is(err, errLeft):
 		return err
 	case err != nil:
 		return errors.New("the store is unavailable or refuses writes, and nothing reserved is left")
-	case era.State == firn.EraWaiting:
+	case found.State == firn.EraWaiting:
 		return errors.New("the store has just failed over, and nothing reserved is left")
 	}
-	return unreadyIn(era)
+	return cmp.Or(unreadyIn(found), s.checkClock()) // just after the start, the watcher had not looked yet
+}
+
+// checkClock fails while this host's clock allows no snowflakes, unless the server
+// is used for counters alone. It does not use the store.
+func (s *Service) checkClock() error {
+	watcher := era.Join(era.Store{Store: s.store}) // the one behind s.era
+	defer watcher.Leave()
+	view := watcher.Latest()
+	if view == nil {
+		return nil
+	}
+	if _, err := view.CheckClock(time.Now()); err == nil {
+		return nil
+	}
+	open := s.spaces()
+	isSnowflake := func(space *OpenSpace) bool { return space.Definition.Kind() == firn.KindSnowflake }
+	if len(open) > 0 && !slices.ContainsFunc(open, isSnowflake) && !s.clockRefused.Load() {
+		return nil
+	}
+	return errors.New("this host's clock is over a minute ahead of the store's: set right the one that is wrong")
 }
 
 // tryStore reads the era, and writes its record back as it is. That changes
@@ -42,30 +65,30 @@ func (s *Service) Ready(ctx context.Context) error {
 func (s *Service) tryStore(ctx context.Context) (firn.Era, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	era, err := firn.InspectEra(ctx, s.store)
-	if err != nil || unreadyIn(era) != nil {
-		return era, err
+	found, err := firn.InspectEra(ctx, s.store)
+	if err != nil || unreadyIn(found) != nil {
+		return found, err
 	}
 	for s.Era().State == "" { // the watcher's first look writes the record, if the store needs one
 		if err := await.Sleep(ctx, 10*time.Millisecond); err != nil {
-			return era, err
+			return found, err
 		}
 	}
 	stored, err := s.store.Get(ctx, record.EraKey)
 	if err != nil {
-		return era, err
+		return found, err
 	}
 	if stored == nil {
 		stored = []byte("absent") // the swap cannot match, and is still an attempt to write
 	}
 	if err := s.store.CompareAndSwap(ctx, record.EraKey, stored, stored); !errors.Is(err, firn.ErrConflict) {
-		return era, err
+		return found, err
 	}
-	return era, nil
+	return found, nil
 }
 
-func unreadyIn(era firn.Era) error {
-	switch era.State {
+func unreadyIn(found firn.Era) error {
+	switch found.State {
 	case firn.EraMoved:
 		return errors.New("the store was moved: restart the server on the new one")
 	case firn.EraFilling:

@@ -50,14 +50,15 @@ type Service struct {
 	era    *firn.EraWatcher // keeps the beat going while no space is open
 	anyone Access
 
-	open        sync.Map // from a name to its *OpenSpace, once that is open
-	directory   *directory
-	batches     batchPools
-	refusals    [kindCount]atomic.Uint64
-	probe       shared[firn.Era]
-	inspections shared[spaces.Status]
-	openings    shared[*OpenSpace]
-	draining    atomic.Bool
+	open         sync.Map // from a name to its *OpenSpace, once that is open
+	directory    *directory
+	batches      batchPools
+	refusals     [kindCount]atomic.Uint64
+	probe        shared[firn.Era]
+	inspections  shared[spaces.Status]
+	openings     shared[*OpenSpace]
+	clockRefused atomic.Bool // a request has failed for this host's clock
+	draining     atomic.Bool
 
 	memory      ration // in IDs, for large batches
 	places      ration // for spaces that are open, or were found and are being opened
