@@ -46,7 +46,6 @@ func (h *Holder) claimFirst(ctx context.Context) (time.Duration, error) {
 		if err := cmp.Or(h.Layout.CheckFloor(raised, v.now.Wall), h.era.CheckFloor(v.now.Wall)); err != nil {
 			return 0, err
 		}
-		h.logFuture(v)
 		if v.room() > 0 {
 			h.hold = max(h.hold, h.holdAt(0, h.Eras.Followers()))
 		}
