@@ -1,21 +1,25 @@
 package respapi
 
+import "github.com/firnid/firn/internal/server/service"
+
 const (
 	// maxBacklog is how many bytes of one client's commands are kept while it does not read.
-	maxBacklog = 16 << 20
-	// chunkSize is the unit in which heldMemory is taken.
+	maxBacklog = service.MaxPending
+	// chunkSize is the unit in which that memory is taken.
 	chunkSize = 4 << 10
 )
 
-// A backlog is a queue of bytes, within the server's heldMemory.
+// A backlog is a queue of bytes, within [service.MaxPending].
 type backlog struct {
 	server      *Server
+	place       *service.Connection
 	first, last *chunk
 	chunks      int
 }
 
 type chunk struct {
 	next       *chunk
+	hold       service.Hold
 	start, end int
 	data       *[chunkSize]byte // inside the struct, it would take a fifth more memory
 }
@@ -23,10 +27,14 @@ type chunk struct {
 // room returns where to put more bytes, or nil at a limit. Follow it with wrote.
 func (b *backlog) room() []byte {
 	if b.last == nil || b.last.end == chunkSize {
-		if b.chunks == maxBacklog/chunkSize || !b.server.held.TryAcquire(chunkSize) {
+		if b.chunks == maxBacklog/chunkSize {
 			return nil
 		}
 		c := b.server.chunks.Get().(*chunk)
+		if !b.place.Hold(&c.hold, chunkSize) {
+			b.server.chunks.Put(c)
+			return nil
+		}
 		if b.chunks++; b.last == nil {
 			b.first = c
 		} else {
@@ -59,8 +67,8 @@ func (b *backlog) pop() {
 	}
 	b.chunks--
 	c.next, c.start, c.end = nil, 0, 0
+	b.place.Release(&c.hold)
 	b.server.chunks.Put(c)
-	b.server.held.Release(chunkSize)
 }
 
 func (b *backlog) drop() {

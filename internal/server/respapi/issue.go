@@ -158,7 +158,7 @@ func (c *session) next(args [][]byte) {
 		c.refuse(err)
 		return
 	}
-	batch, err := space.DrawFor(c.server.ctx, c.access, c.place, n)
+	batch, err := space.DrawFor(c.server.ctx, c.access, c.link.place, n)
 	if err != nil {
 		c.refuse(err)
 		return

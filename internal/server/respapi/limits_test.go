@@ -144,9 +144,7 @@ func TestAClientThatNeverReadsIsCutAndDrawsLittle(t *testing.T) {
 func TestConnectionsShareTheMemoryForWaitingCommands(t *testing.T) {
 	open(t, func(r *rig) {
 		commands, _ := pipeline(maxBacklog + firstBuffer - 100)
-		for range heldMemory / maxBacklog {
-			r.dial().send(commands)
-		}
+		r.dial().send(commands)
 		p := r.dial()
 		p.expect("MULTI;INCR odd;EXEC", "+OK|+QUEUED|*1|:1")
 		p.expect("MULTI", "+OK")
@@ -226,5 +224,17 @@ func TestShutdownCutsWhenItsContextEnds(t *testing.T) {
 		}
 		deaf.expectClosed(true)
 		r.store.Before(testkit.None, nil)
+	})
+}
+
+func TestWaitingCommandsGiveWayToAnotherToken(t *testing.T) {
+	inBubble(t, withTokens(), Options{}, func(r *rig) {
+		greedy, modest := r.dial(), r.dial()
+		greedy.expect("AUTH "+token, "+OK")
+		commands, _ := pipeline(maxBacklog + firstBuffer - 100)
+		greedy.send(commands)
+		modest.expect("AUTH "+orderToken+";MULTI", "+OK|+OK")
+		modest.expect("ECHO "+strings.Repeat("x", chunkSize), "+QUEUED")
+		greedy.expectClosed(true)
 	})
 }

@@ -7,6 +7,9 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"github.com/firnid/firn/internal/server/connlimit"
+	"github.com/firnid/firn/internal/server/service"
 )
 
 const (
@@ -34,6 +37,7 @@ const (
 type link struct {
 	server *Server
 	conn   net.Conn
+	place  *service.Connection
 
 	armed   bool      // conn has a read deadline that is not after the one wanted
 	stopBy  time.Time // the end of stopGrace, once it has begun
@@ -49,10 +53,11 @@ type link struct {
 }
 
 func newLink(s *Server, conn net.Conn) *link {
+	place := connlimit.Place(conn)
 	if s.options.TLS != nil {
 		conn = tls.Server(conn, s.options.TLS)
 	}
-	l := &link{server: s, conn: conn, backlog: backlog{server: s}, written: make(chan struct{}, 1), settled: make(chan struct{})}
+	l := &link{server: s, conn: conn, place: place, backlog: backlog{server: s, place: place}, written: make(chan struct{}, 1), settled: make(chan struct{})}
 	l.stall = time.AfterFunc(time.Hour, l.readAhead)
 	l.stall.Stop()
 	return l

@@ -64,7 +64,7 @@ func newRig(t *testing.T, l net.Listener, config service.Config, opts Options) *
 		if err := errors.Join(r.server.Shutdown(ctx), <-served, svc.Close()); err != nil {
 			t.Error(err)
 		}
-		if !r.server.held.TryAcquire(heldMemory) || svc.Connections() != 0 {
+		if svc.Connections() != 0 || !svc.Connect(io.NopCloser(nil)).Hold(new(service.Hold), service.MaxPending) {
 			t.Error("memory or a connection was not given back")
 		}
 	})

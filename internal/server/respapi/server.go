@@ -11,16 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/firnid/firn/internal/server/connlimit"
 	"github.com/firnid/firn/internal/server/service"
-)
-
-const (
-	// heldMemory is how many bytes of commands all connections together can have
-	// waiting, in backlogs and transactions.
-	heldMemory = maxBacklog
 )
 
 // Options adjust a Server. The zero value is the safe choice.
@@ -39,7 +31,6 @@ type Server struct {
 	options  Options
 	commands map[string]*command
 
-	held     *semaphore.Weighted // in bytes
 	chunks   sync.Pool
 	buffers  sync.Pool
 	outgrown sync.Map // the names of counters that have passed maxInteger
@@ -60,7 +51,6 @@ func New(svc *service.Service, opts Options) *Server {
 	opts.Version = cmp.Or(opts.Version, "unknown")
 	s := &Server{
 		service: svc, options: opts, commands: commands(), conns: map[net.Conn]struct{}{},
-		held: semaphore.NewWeighted(heldMemory),
 	}
 	s.chunks.New = func() any { return &chunk{data: new([chunkSize]byte)} }
 	s.buffers.New = func() any { return new(replyBuffer) }
@@ -114,7 +104,6 @@ func (s *Server) serve(conn net.Conn) {
 	link := newLink(s, conn)
 	defer link.close()
 	session := newSession(s, link)
-	session.place = connlimit.Place(conn)
 	if session.access != nil && !session.admit(session.access) {
 		session.flush()
 		return

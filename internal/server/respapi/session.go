@@ -25,7 +25,6 @@ type session struct {
 	id      int64
 	name    string
 	access  *service.Access // nil until authenticated
-	place   *service.Connection
 	quit    bool
 
 	words       [maxWords][]byte
@@ -156,7 +155,7 @@ func (c *session) renewAccess() bool {
 // admit reports whether the connection has a place, and writes an error if not. A
 // client that then tries another way to log in gets the same, until its time is up.
 func (c *session) admit(access *service.Access) bool {
-	err := c.place.Admit(access)
+	err := c.link.place.Admit(access)
 	if err != nil {
 		// Clients know the first words, which are those of Redis.
 		c.fail("ERR", "max number of clients reached: "+err.Error())

@@ -14,7 +14,8 @@ type transaction struct {
 	aborted bool // a command was refused, so EXEC runs none
 	count   int
 	queue   []byte // the commands as they came
-	held    int64  // of heldMemory
+	held    int64  // of [service.MaxPending]
+	holds   []*service.Hold
 }
 
 func (c *session) multi([][]byte) {
@@ -52,9 +53,11 @@ func (c *session) makeRoom(size int) error {
 		return nil
 	}
 	grown := int64(min(2*size, maxQueue))
-	if !c.server.held.TryAcquire(grown - t.held) {
+	hold := new(service.Hold)
+	if !c.link.place.Hold(hold, grown-t.held) {
 		return c.service.Refuse(service.Busy, "too many long transactions and pipelines are waiting: try again, or use NEXT space n")
 	}
+	t.holds = append(t.holds, hold)
 	t.queue, t.held = append(make([]byte, 0, grown), t.queue...), grown
 	return nil
 }
@@ -94,7 +97,9 @@ func (c *session) abortTransaction() {
 func (c *session) endTransaction() {
 	t := &c.transaction
 	if t.held > 0 {
-		c.server.held.Release(t.held)
+		for _, hold := range t.holds {
+			c.link.place.Release(hold)
+		}
 		t.queue = nil
 		clear(c.words[:]) // they point into the queue
 	}

@@ -91,6 +91,19 @@ func (c *Connection) endWait() {
 	}
 }
 
+// A Hold is a part of [MaxPending].
+type Hold struct{ portion portion }
+
+// Hold reports whether the connection may keep size more bytes of requests
+// waiting, until Release. If they have to give way to another token's, it is cut.
+func (c *Connection) Hold(h *Hold, size int64) bool {
+	h.portion = portion{token: c.place.token, size: size, evict: c.place.evict}
+	return c.service.pending.take(&h.portion, 0)
+}
+
+// Release ends a hold, which can then be used again.
+func (c *Connection) Release(h *Hold) { c.service.pending.release(&h.portion) }
+
 // Disconnect frees the connection's place. It may be called again.
 func (c *Connection) Disconnect() {
 	c.mu.Lock()

@@ -47,7 +47,7 @@ type portion struct {
 
 // take reports whether p was granted. Portions younger than minAge do not give way.
 func (r *ration) take(p *portion, minAge time.Duration) bool {
-	var evicted []*portion
+	var evictions []func()
 	r.mu.Lock()
 	for r.used+p.size > r.limit {
 		other := r.givesWay(p)
@@ -55,15 +55,15 @@ func (r *ration) take(p *portion, minAge time.Duration) bool {
 			break
 		}
 		r.remove(other)
-		evicted = append(evicted, other)
+		evictions = append(evictions, other.evict)
 	}
 	granted := r.used+p.size <= r.limit
 	if granted {
 		r.add(p)
 	}
 	r.mu.Unlock()
-	for _, other := range evicted {
-		other.evict()
+	for _, evict := range evictions {
+		evict()
 	}
 	return granted
 }

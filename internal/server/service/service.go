@@ -20,6 +20,9 @@ const (
 	MaxBatch = 100_000
 	// MaxBlock is the most numbers that one request can reserve as a block.
 	MaxBlock = 1_000_000_000
+	// MaxPending is how many bytes of requests all connections together can have
+	// waiting, in pipelines and transactions.
+	MaxPending = 16 << 20
 	// MaxWait is how long a request waits for the store, the clock or memory.
 	MaxWait = 10 * time.Second
 
@@ -63,6 +66,7 @@ type Service struct {
 	memory      ration // in IDs, for large batches
 	places      ration // for spaces that are open, or were found and are being opened
 	attempts    ration // for openings in progress
+	pending     ration // in bytes
 	connections ration
 	surplus     ration // for connections beyond the limit
 
@@ -84,7 +88,7 @@ func New(store firn.Store, config Config) *Service {
 	s := &Service{
 		config: config, store: store, directory: newDirectory(store),
 		memory: ration{limit: batchMemory}, places: ration{limit: int64(config.MaxSpaces)}, attempts: ration{limit: maxOpenings},
-		connections: ration{limit: int64(config.MaxConnections)}, surplus: ration{limit: MaxSurplus, rolling: true},
+		connections: ration{limit: int64(config.MaxConnections)}, surplus: ration{limit: MaxSurplus, rolling: true}, pending: ration{limit: MaxPending},
 		closing: map[string]*OpenSpace{}, closedCounts: map[string]Usage{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
