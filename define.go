@@ -36,7 +36,10 @@ func CreateSnowflake(ctx context.Context, store Store, name string, spec Snowfla
 			_, err := space.Workers.pool(space.Layout, nil)
 			return cmp.Or(err, space.Layout.coversClock(time.Now()))
 		})
-		return err
+		if err != nil {
+			return err
+		}
+		return record.NoteOwn(ctx, v, name, record.Counter{}) // also for one that an earlier firn made
 	}))
 }
 
@@ -51,11 +54,11 @@ func ensureSnowflake(ctx context.Context, v *era.View, name string, found record
 	if !spec.Workers.IsZero() {
 		fresh.Workers = spec.Workers.String()
 	}
-	asNew := space
+	asNew, created := space, false
 	e := record.Entry{Store: v, Key: record.SpaceKey(name), Seen: found, Known: found.Exists()}
 	err := e.EnsureSpace(ctx, fresh, func(stored record.Record) (err error) {
 		// A new space is checked as it was stated: a range such as 5-4 would not read back.
-		space = asNew
+		space, created = asNew, created || !stored.Exists()
 		if stored.Exists() {
 			if space, err = spec.match(name, stored); err != nil {
 				return err
@@ -63,6 +66,9 @@ func ensureSnowflake(ctx context.Context, v *era.View, name string, found record
 		}
 		return usable(space)
 	})
+	if err == nil && created {
+		err = record.NoteOwn(ctx, v, name, record.Counter{})
+	}
 	return space, e.Seen.Record, err
 }
 
@@ -174,7 +180,10 @@ func CreateCounter(ctx context.Context, store Store, name string, spec CounterSp
 	}
 	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
 		e := record.Entry{Store: v, Key: record.SpaceKey(name)}
-		return e.EnsureSpace(ctx, v.NewCounter(name, def), matches)
+		if err := e.EnsureSpace(ctx, v.NewCounter(name, def), matches); err != nil {
+			return err
+		}
+		return record.NoteOwn(ctx, v, name, def)
 	}))
 }
 

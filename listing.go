@@ -19,7 +19,7 @@ const (
 	membersOfEach = 1000   // records of one family
 	membersOfAll  = 10_000 // after so many in all, only firstPage of each
 	notesOfEach   = 250    // notes of each kind, beyond a family's records
-	firstPage     = 32     // pages start so small, since a skip wastes the rest of one
+	firstPage     = 32     // the page after a skip, which wastes the rest of one
 )
 
 // Spaces reads every space of a store, sorted by name, without their slots,
@@ -104,7 +104,7 @@ func Overview(ctx context.Context, store Store) ([]Space, error) {
 		return nil, err
 	}
 	s := survey{pager: record.Pager{Store: store}, view: v, families: map[string]Space{}}
-	for after, size := "", firstPage; ; {
+	for after, size := "", 2*membersOfEach; ; {
 		page, err := s.pager.Page(ctx, record.SpacePrefix, after, size)
 		if err != nil {
 			return nil, err
@@ -113,7 +113,10 @@ func Overview(ctx context.Context, store Store) ([]Space, error) {
 			if len(page) < size {
 				return s.spaces, nil
 			}
-			after, size = page[size-1].Key, min(2*size, membersOfEach)
+			after, size = page[size-1].Key, 2*membersOfEach
+			if s.under != "" && strings.HasPrefix(s.last, s.under) {
+				size = s.room + 1
+			}
 			continue
 		}
 		if err := s.skip(ctx); err != nil {

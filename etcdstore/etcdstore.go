@@ -16,6 +16,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -91,11 +92,16 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 
 // List implements [firn.Store].
 func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, error) {
+	return s.Page(ctx, prefix, "", math.MaxInt)
+}
+
+// Page implements [firn.PageStore].
+func (s *Store) Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error) {
 	records := map[string][]byte{}
-	from := s.root + prefix
-	end := clientv3.WithRange(clientv3.GetPrefixRangeEnd(from))
+	from := s.root + max(prefix, after+"\x00")
+	end := clientv3.WithRange(clientv3.GetPrefixRangeEnd(s.root + prefix))
 	for {
-		reply, err := s.repeat(ctx, clientv3.OpGet(from, end, clientv3.WithLimit(pageSize)))
+		reply, err := s.repeat(ctx, clientv3.OpGet(from, end, clientv3.WithLimit(int64(min(pageSize, limit-len(records))))))
 		if err != nil {
 			return nil, fmt.Errorf("list %q: %w", prefix, err)
 		}
@@ -103,7 +109,7 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, err
 			records[string(record.Key[len(s.root):])] = record.Value
 			from = string(record.Key) + "\x00"
 		}
-		if !reply.Get().More {
+		if !reply.Get().More || len(records) == limit {
 			return records, nil
 		}
 	}

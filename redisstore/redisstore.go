@@ -22,6 +22,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -115,9 +116,15 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, error) {
 
 // List implements [firn.Store].
 func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, error) {
+	return s.Page(ctx, prefix, "", math.MaxInt)
+}
+
+// Page implements [firn.PageStore].
+func (s *Store) Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error) {
 	records := map[string][]byte{}
-	for from := "[" + prefix; ; {
-		reply, err := s.run(ctx, listScript, from, "("+prefix+"\xff", fmt.Sprint(pageSize))
+	for from := "[" + max(prefix, after+"\x00"); ; {
+		size := min(pageSize, limit-len(records))
+		reply, err := s.run(ctx, listScript, from, "("+prefix+"\xff", fmt.Sprint(size))
 		if err != nil {
 			return nil, fmt.Errorf("list %q: %w", prefix, err)
 		}
@@ -126,7 +133,7 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, err
 				records[reply[i]] = []byte(reply[i+1])
 			}
 		}
-		if len(reply) < 2*pageSize {
+		if len(reply) < 2*size || len(records) == limit {
 			return records, nil
 		}
 	}

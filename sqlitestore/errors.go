@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"syscall"
 
 	"modernc.org/sqlite"
@@ -47,6 +49,17 @@ func locked(err error) bool {
 	return resultCode(err) == sqlite3.SQLITE_BUSY || resultCode(err) == sqlite3.SQLITE_PROTOCOL
 }
 
+// diskFull reports whether dir lacks the room for a store's side files. SQLite
+// calls that an I/O error, or says that it cannot open them.
+func diskFull(dir string) bool {
+	probe, err := os.CreateTemp(dir, draftPrefix+"*")
+	if err == nil {
+		_, err = probe.Write(make([]byte, 64<<10))
+		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
+	}
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
 // explain names the store in an error, and adds the way out where SQLite or the
 // system gives none. It passes nil through.
 func explain(path string, err error) error {
@@ -56,13 +69,16 @@ func explain(path string, err error) error {
 	code := resultCode(err)
 	_, system := errors.AsType[syscall.Errno](err)
 	switch {
+	case code == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT),
+		(code == sqlite3.SQLITE_IOERR || code == sqlite3.SQLITE_CANTOPEN) && diskFull(filepath.Dir(path)):
+		err = fmt.Errorf("the disk is full (%w): free some space, and try again", err)
 	case code == sqlite3.SQLITE_CORRUPT || errors.Is(err, sqlstore.ErrDamaged):
 		err = fmt.Errorf("the file is damaged (%w): %s", err, restore)
-	case code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_ERROR:
+	case code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_ERROR || code == sqlite3.SQLITE_OK && errors.Is(err, sqlstore.ErrNoTable):
 		err = fmt.Errorf("the file is not a firn store (%w): %s", err, otherOrFix)
 	case code == sqlite3.SQLITE_READONLY || code == sqlite3.SQLITE_CANTOPEN || errors.Is(err, fs.ErrPermission):
 		err = fmt.Errorf("it cannot be written (%w): %s", err, makeWritable)
-	case code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR:
+	case code == sqlite3.SQLITE_IOERR:
 		err = fmt.Errorf("%w: check the disk and its free space", err)
 	case system:
 		err = fmt.Errorf("%w: use a path in a writable directory, on a local file system that has hard links", err)

@@ -3,10 +3,12 @@ package sqlitestore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/firnid/firn/sqlstore"
 )
@@ -100,6 +102,9 @@ func create(ctx context.Context, path string) error {
 		return err
 	}
 	if err := initialize(ctx, draft.Name()); err != nil {
+		if diskFull(dir) { // as it may not be once the draft is gone
+			err = fmt.Errorf("%w: %w", err, syscall.ENOSPC)
+		}
 		return err
 	}
 	syncAncestors(dir)

@@ -5,7 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"math/rand/v2"
+	"io/fs"
 	"os"
 	"sync/atomic"
 	"time"
@@ -20,6 +20,9 @@ const (
 	// recentFor is how long the check after one write also serves before the next.
 	// It is less than a restore takes.
 	recentFor = 500 * time.Microsecond
+
+	// auditLargeEvery is how often an open store reads all of a large file that has changed.
+	auditLargeEvery = time.Minute
 )
 
 // A sighting is a name that the history had, in a file that has a ledger.
@@ -37,10 +40,12 @@ type sighting struct {
 //     its witness. So that it shows this, the first write after any process has
 //     closed it is folded into the file before it is acknowledged.
 type history struct {
-	path   string
-	wrote  atomic.Bool   // this store has made a write
-	checks atomic.Uint64 // how many have begun
-	recent atomic.Pointer[sighting]
+	path    string
+	file    fs.FileInfo
+	wrote   atomic.Bool   // this store has made a write
+	writing atomic.Int32  // how many it is making
+	checks  atomic.Uint64 // how many have begun
+	recent  atomic.Pointer[sighting]
 
 	turn      chan struct{} // holds a token while the fields below are in use
 	ledger    *ledger       // nil once closed
@@ -48,11 +53,16 @@ type history struct {
 	latestIs  uint64    // the number of the check that read latest
 	foldedFor int64     // the value of closed that the file is known to be past, or -1
 	audited   time.Time // the file's time of modification at the last audit
+	auditedAt time.Time // when that was, or when the file was found sealed
+	sound     bool      // the file is large, and passed a last check in close
 	bare      bool      // the file had no log at open, and has not been checked yet
 }
 
-func openHistory(ctx context.Context, db *sql.DB, path string, hadLog bool) (*history, error) {
-	h := &history{path: path, turn: make(chan struct{}, 1), foldedFor: -1, bare: !hadLog}
+func openHistory(ctx context.Context, db *sql.DB, path string, file fs.FileInfo, hadLog, intact bool) (*history, error) {
+	h := &history{path: path, file: file, turn: make(chan struct{}, 1), foldedFor: -1, bare: !hadLog}
+	if intact {
+		h.auditedAt = time.Now()
+	}
 	err := whileLocked(ctx, func(ctx context.Context) (err error) {
 		h.ledger, err = openLedger(ctx, db)
 		return err
@@ -74,10 +84,13 @@ func (h *history) audit(ctx context.Context) (name string, err error) {
 		if err != nil {
 			return err
 		}
-		if err := h.check(ctx, !info.ModTime().Equal(h.audited)); err != nil {
+		due := !info.ModTime().Equal(h.audited) && (info.Size() < largeFile || time.Since(h.auditedAt) > auditLargeEvery)
+		if err := h.check(ctx, due); err != nil {
 			return err
 		}
-		name, h.audited = h.latest.name, info.ModTime()
+		if name = h.latest.name; due {
+			h.audited, h.auditedAt = info.ModTime(), time.Now()
+		}
 		return nil
 	})
 	return name, err
@@ -124,6 +137,9 @@ func (h *history) check(ctx context.Context, audit bool) error {
 		return err
 	}
 	e, err := h.ledger.read(ctx, audit)
+	if err == nil && !audit && e.writes == witness && h.overwritten(ctx) {
+		e, err = h.ledger.read(ctx, true)
+	}
 	if err != nil {
 		return err
 	}
@@ -145,11 +161,19 @@ func (h *history) check(ctx context.Context, audit bool) error {
 			h.foldedFor = e.closed
 		}
 	}
+	seal(h.path, h.file)
 	h.latest, h.latestIs, h.bare = e, number, false
 	if e.exists {
 		h.recent.Store(&sighting{e.name, time.Now()})
 	}
 	return nil
+}
+
+// overwritten reports whether a large file has changed since it was sealed, though
+// no write of this store is under way. If no other store has written either, then
+// something else has changed it, and it must not be sealed again unread.
+func (h *history) overwritten(ctx context.Context) bool {
+	return h.writing.Load() == 0 && isLarge(h.path) && !sealed(ctx, h.path, true) && h.writing.Load() == 0
 }
 
 // lostLog is rule 3. It looks for the witness after e was read, since a process
@@ -183,9 +207,10 @@ func (h *history) close() error {
 	if h.ledger == nil {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	defer cancel()
+	h.sound = isLarge(h.path) && whileLocked(ctx, func(ctx context.Context) error { return h.check(ctx, false) }) == nil
 	if h.latest.writes != h.latest.closed {
-		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
-		defer cancel()
 		_ = whileLocked(ctx, h.ledger.markClosed)
 	}
 	err := h.ledger.close()
@@ -214,11 +239,11 @@ func whileLocked(ctx context.Context, step func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	for {
+	for refusals := 0; ; refusals++ {
 		if err := step(context.WithoutCancel(ctx)); !locked(err) {
 			return err
 		}
-		if err := await.Sleep(ctx, rand.N(4*time.Millisecond)); err != nil {
+		if err := await.Unlocked(ctx, refusals); err != nil {
 			return fmt.Errorf("%w while waiting for a lock on the database: end the transaction that holds it, or resume or end its process", err)
 		}
 	}

@@ -45,7 +45,7 @@ type entry struct {
 }
 
 // A ledger is a connection to the table that counts a store's writes. Its
-// statements are short, and fail soon if the database is locked.
+// statements are short, and fail at once if the database is locked.
 type ledger struct {
 	conn *sql.Conn
 	row  *sql.Stmt // prepared once the table exists
@@ -57,7 +57,7 @@ func openLedger(ctx context.Context, db *sql.DB) (*ledger, error) {
 		return nil, err
 	}
 	l := &ledger{conn: conn}
-	if err := l.exec(ctx, "PRAGMA busy_timeout = 20; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON"); err != nil {
+	if err := l.exec(ctx, "PRAGMA busy_timeout = 0; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON"); err != nil {
 		conn.Close()
 		return nil, err
 	}

@@ -25,6 +25,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"modernc.org/sqlite"
 
@@ -40,6 +41,7 @@ type Store struct {
 	db      *sql.DB
 	records *sqlstore.Store
 	history *history
+	closing sync.Once
 }
 
 // Open opens the store at path. If there is no file, it creates one, and any
@@ -76,14 +78,15 @@ func (s *Store) open(ctx context.Context) (err error) {
 	}
 	log, err := os.Stat(path + "-wal") // before SQLite makes one
 	hadLog := err == nil && log.Size() > 0
+	intact := sealed(ctx, path, hadLog)
 	if s.db, err = openDB(path); err != nil {
 		return err
 	}
 	if err = checkWritable(ctx, s.db); err == nil {
-		s.records, err = sqlstore.Open(ctx, s.db, sqlstore.SQLite, sqlstore.Options{MustExist: true})
+		s.records, err = sqlstore.Open(ctx, s.db, sqlstore.SQLite, sqlstore.Options{MustExist: true, AssumeIntact: intact})
 	}
 	if err == nil {
-		if s.history, err = openHistory(ctx, s.db, path, hadLog); err != nil {
+		if s.history, err = openHistory(ctx, s.db, path, s.file, hadLog, intact); err != nil {
 			s.records.Close()
 		}
 	}
@@ -135,6 +138,12 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, err
 	return records, explain(s.path, err)
 }
 
+// Page implements [firn.PageStore].
+func (s *Store) Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error) {
+	records, err := s.records.Page(ctx, prefix, after, limit)
+	return records, explain(s.path, err)
+}
+
 // CompareAndSwap implements [firn.Store].
 func (s *Store) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {
 	err := s.swap(ctx, key, old, value)
@@ -154,6 +163,8 @@ func (s *Store) swap(ctx context.Context, key string, old, value []byte) error {
 	if required, ok := firn.RequiredHistory(ctx); ok && (required.Server != "" || required.Data != before) {
 		return firn.ErrConflict
 	}
+	s.history.writing.Add(1)
+	defer s.history.writing.Add(-1)
 	if err := s.records.CompareAndSwap(anyHistory{ctx}, key, old, value); err != nil {
 		return err
 	}
@@ -196,6 +207,11 @@ func (s *Store) checkInPlace() error {
 
 // Close closes the file. Close the generators that use the store first.
 // Further calls of Close do nothing.
-func (s *Store) Close() error {
-	return explain(s.path, errors.Join(s.records.Close(), s.history.close(), s.db.Close()))
+func (s *Store) Close() (err error) {
+	s.closing.Do(func() {
+		if err = errors.Join(s.records.Close(), s.history.close(), s.db.Close()); err == nil && s.history.sound {
+			seal(s.history.path, s.file) // Closing folds the log in.
+		}
+	})
+	return explain(s.path, err)
 }

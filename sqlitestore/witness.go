@@ -14,6 +14,9 @@ import (
 // That holds without a lock or a sync.
 const witnessSuffix = "-witness"
 
+// countSize is the length of the count and its checksum. A seal may follow.
+const countSize = 12
+
 // noWitness is the count of a witness that does not exist.
 const noWitness = -1
 
@@ -26,7 +29,7 @@ func readWitness(path string) (int64, error) {
 		} else if err != nil {
 			return 0, err
 		}
-		if len(content) == 12 && crc32.ChecksumIEEE(content[:8]) == binary.BigEndian.Uint32(content[8:]) {
+		if len(content) >= countSize && crc32.ChecksumIEEE(content[:8]) == binary.BigEndian.Uint32(content[8:]) {
 			return int64(binary.BigEndian.Uint64(content)), nil
 		}
 	}

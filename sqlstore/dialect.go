@@ -57,6 +57,7 @@ type dialect struct {
 	create string
 	get    string // key
 	list   string // lowest key, and a bound above the highest
+	page   string // ends list, and takes a limit
 	insert string // key, value; if the key exists, changes no row or fails as a duplicate
 	update string // value, key, old value
 
@@ -101,7 +102,7 @@ func (d Dialect) with(opts Options) (result dialect, err error) {
 		if table.schema != "" {
 			return dialect{}, fmt.Errorf("table name %q is not valid for SQLite: leave out the schema", table)
 		}
-		result = sqliteDialect(table)
+		result = sqliteDialect(table, opts)
 		result.history = fixedHistory
 	case Postgres:
 		table.schema = cmp.Or(table.schema, "public")
@@ -117,6 +118,10 @@ func (d Dialect) with(opts Options) (result dialect, err error) {
 
 // explain adds the way out to an error, where one is known.
 func (d *dialect) explain(err error) error {
+	// PostgreSQL's disk_full, and MySQL's numbers for a full disk and a full table.
+	if hasState(err, "53100") || hasNumber(err, "1021", "1114") {
+		return fmt.Errorf("the database's disk is full (%w): free some space there", err)
+	}
 	if errors.Is(err, ErrNoTable) && !d.embedded {
 		return fmt.Errorf("%w: if IDs were issued before, find or restore their table; "+
 			"otherwise create it and allow SELECT, INSERT and UPDATE on it: %s", err, d.create)

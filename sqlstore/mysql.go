@@ -35,6 +35,7 @@ func mysqlDialect(table tableName, assumeDurable bool) dialect {
 		create:   create,
 		get:      "SELECT value FROM " + t + " WHERE name = ?",
 		list:     "SELECT name, value FROM " + t + " WHERE name >= ? AND name < ?",
+		page:     " ORDER BY name LIMIT ?",
 		insert:   "INSERT INTO " + t + " (name, value) VALUES (?, ?)",
 		update:   update,
 		insertIf: "INSERT INTO " + t + " (name, value) SELECT ?, ? FROM DUAL WHERE " + guard,

@@ -22,6 +22,7 @@ func postgresDialect(table tableName, opts Options) dialect {
 		create: "CREATE TABLE IF NOT EXISTS " + t + ` (name text COLLATE "C" PRIMARY KEY, value bytea NOT NULL)`,
 		get:    "SELECT value FROM " + t + " WHERE name = $1",
 		list:   "SELECT name, value FROM " + t + ` WHERE name COLLATE "C" >= $1 AND name COLLATE "C" < $2`,
+		page:   ` ORDER BY name COLLATE "C" LIMIT $3`,
 		insert: "INSERT INTO " + t + " (name, value) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING" + commitDurably,
 		update: "UPDATE " + t + " SET value = $1 WHERE name = $2 AND value = $3" + commitDurably,
 		adapt:  adaptPostgres,

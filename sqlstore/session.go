@@ -6,16 +6,14 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/firnid/firn/internal/await"
 )
 
 const (
-	// maxPause is the longest pause before a locked statement is repeated.
-	maxPause = 4 * time.Millisecond
-
 	// grace is how long a turn may last before it is taken to be stuck.
 	// Interrupting a statement costs the connection, which all calls need and
 	// a busy pool may not give back.
@@ -126,7 +124,7 @@ func (s *session) gaveUp(ctx context.Context) error {
 // retry runs op under work, and repeats it while that is safe and the caller waits.
 func (s *session) retry(caller, work context.Context, op operation, repeatable bool) error {
 	d := s.link.dialect
-	replaced := false
+	replaced, refusals := false, 0
 	for s.closed.Err() == nil {
 		old := s.link.conn != nil
 		err := s.prepare(work)
@@ -153,7 +151,10 @@ func (s *session) retry(caller, work context.Context, op operation, repeatable b
 			return context.Cause(work)
 		case locked:
 			s.obstacle.Store(new("a lock on the database: end the transaction that holds it, or resume or end its process"))
-			time.Sleep(rand.N(maxPause))
+			if await.Unlocked(caller, refusals) != nil {
+				return s.gaveUp(caller)
+			}
+			refusals++
 		case !replaced && (unsent || dropped && old && harmless):
 			replaced = true
 		default:

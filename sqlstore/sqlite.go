@@ -8,25 +8,29 @@ import (
 	"strings"
 )
 
-func sqliteDialect(table tableName) dialect {
+func sqliteDialect(table tableName, opts Options) dialect {
 	t := table.quoted(`"`)
 	return dialect{
 		create:   "CREATE TABLE IF NOT EXISTS " + t + " (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID",
 		get:      "SELECT value FROM " + t + " WHERE name = ?",
 		list:     "SELECT name, value FROM " + t + " WHERE name >= ? AND name < ?",
+		page:     " ORDER BY name LIMIT ?",
 		insert:   "INSERT INTO " + t + " (name, value) VALUES (?, ?) ON CONFLICT (name) DO NOTHING",
 		update:   "UPDATE " + t + " SET value = ? WHERE name = ? AND value = ?",
 		embedded: true,
 		check:    checkSQLite,
 		setup: []string{
-			// Short, as not every driver can interrupt this wait. The store retries.
-			"PRAGMA busy_timeout = 20",
+			// The store waits for locks itself: not every driver can interrupt
+			// SQLite's wait, and a crowd that polls starves the lock's holder.
+			"PRAGMA busy_timeout = 0",
 			// FULL leaves out the directory sync that commits a DELETE journal.
 			"PRAGMA synchronous = EXTRA",
+			// A damaged page is then refused when it is read.
+			"PRAGMA cell_size_check = ON",
 			// On macOS a plain fsync stops at the drive's cache.
 			"PRAGMA fullfsync = ON",
 		},
-		verify: func(ctx context.Context, conn *sql.Conn) error { return verifySQLite(ctx, conn, t) },
+		verify: func(ctx context.Context, conn *sql.Conn) error { return verifySQLite(ctx, conn, t, opts.AssumeIntact) },
 		locked: sqliteLocked,
 	}
 }
@@ -51,11 +55,14 @@ func checkSQLite(ctx context.Context, conn *sql.Conn) error {
 
 // verifySQLite reads the whole table, since a damaged page can make a record
 // look absent, and an absent record would be started afresh.
-func verifySQLite(ctx context.Context, conn *sql.Conn, table string) error {
-	var verdict string
-	if err := conn.QueryRowContext(ctx, "PRAGMA quick_check("+table+")").Scan(&verdict); err != nil {
+func verifySQLite(ctx context.Context, conn *sql.Conn, table string, intact bool) error {
+	query, verdict := "PRAGMA quick_check("+table+")", ""
+	if intact {
+		query = "SELECT coalesce((SELECT 'ok' FROM " + table + " LIMIT 1), 'ok')"
+	}
+	if err := conn.QueryRowContext(ctx, query).Scan(&verdict); err != nil {
 		if strings.Contains(err.Error(), "no such table") {
-			return fmt.Errorf("%w (%w)", ErrNoTable, err)
+			return ErrNoTable
 		}
 		return err
 	}

@@ -55,6 +55,10 @@ type Options struct {
 	// guard against that is off. Any other unsafe setting is still refused.
 	AssumeDurable bool
 
+	// AssumeIntact skips SQLite's check of the whole table on each new connection,
+	// for a caller that checks the file itself. Other databases ignore it.
+	AssumeIntact bool
+
 	// LosslessFailover states that only a replica with every acknowledged write is
 	// ever promoted. Counters then skip no numbers in a failover, and never wait
 	// because of a replica. If it is not true, IDs can repeat. SQLite ignores it.
@@ -151,6 +155,20 @@ func (s *Store) List(ctx context.Context, prefix string) (map[string][]byte, err
 	records := make(map[string][]byte, len(shared))
 	for key, value := range shared {
 		records[key] = bytes.Clone(value)
+	}
+	return records, nil
+}
+
+// Page implements [firn.PageStore].
+func (s *Store) Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error) {
+	var records map[string][]byte
+	err := s.session.read(ctx, func(ctx context.Context, conn *sql.Conn) (err error) {
+		// "\x01" is below every character of a key, and PostgreSQL has no "\x00".
+		records, err = queryPairs(ctx, conn, s.dialect.list+s.dialect.page, max(prefix, after+"\x01"), prefix+"\x7f", limit)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("list %q: %w", prefix, err)
 	}
 	return records, nil
 }

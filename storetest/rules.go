@@ -35,6 +35,7 @@ func rules() []rule {
 		{"ListEverything", "the empty prefix lists every record", listEverything},
 		{"ListNoWildcards", "no character of a prefix is a wildcard", listNoWildcards},
 		{"ListMany", "List returns every match, however many", listMany},
+		{"Pages", "Page, if there is one, returns the first keys after a key, in the order of bytes", pages},
 		{"SwapAbsent", "only a nil old matches an absent key", swapAbsent},
 		{"SwapPresent", "a nil old does not match a present key", swapPresent},
 		{"SwapStale", "a swap succeeds only if old equals the stored bytes", swapStale},

@@ -5,7 +5,7 @@
 //		storetest.Run(t, func(t *testing.T) firn.Store { return newEmptyStore(t) })
 //	}
 //
-// A store that implements [firn.HistoryStore] is held to those rules too.
+// A store that implements [firn.HistoryStore] or [firn.PageStore] is held to those rules too.
 //
 // The package cannot tell whether an acknowledged write would survive a power
 // cut, or whether the history changes in a failover or a restore.

@@ -41,7 +41,18 @@ func (a *app) completeSpace(cmd *cobra.Command, args []string, prefix string) ([
 	names := firn.Presets()
 	if store, err := a.openExisting(ctx); err == nil {
 		defer a.close(store)
-		stored, _ := firn.Spaces(ctx, store) // a prompt has no place for an error
+		const most = 1000
+		stored, next, _ := firn.SpacesUnder(ctx, store, prefix, "", most) // a prompt has no place for an error
+		if next != "" {
+			// The shell must not fill in what only these first names have in common.
+			if prefix != "" {
+				names = append(names, prefix)
+			}
+			if !strings.Contains(prefix, ":") { // A family must not hide what sorts after it.
+				rest, _ := firn.Overview(ctx, store)
+				stored = append(stored, rest...)
+			}
+		}
 		for _, space := range stored {
 			switch {
 			case firn.CheckName(space.Name) != nil:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/record"
 )
 
 // limitCalls gives each call of a store a time limit, for a job whose length
@@ -32,6 +33,12 @@ func (s limitedStore) List(ctx context.Context, prefix string) (map[string][]byt
 	ctx, cancel := context.WithTimeout(ctx, s.limit)
 	defer cancel()
 	return s.store.List(ctx, prefix)
+}
+
+func (s limitedStore) Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.limit)
+	defer cancel()
+	return record.PageOf(ctx, s.store, prefix, after, limit)
 }
 
 func (s limitedStore) CompareAndSwap(ctx context.Context, key string, old, value []byte) error {

@@ -65,7 +65,7 @@ func recoverCounters(ctx context.Context, out io.Writer, store firn.Store, skip 
 	if _, err := fmt.Fprintf(out, "Every counter works again, and skips %d numbers unless you raised it after the restore.\nRunning processes need no restart.\n", skip); err != nil {
 		return err
 	}
-	all, err := firn.Spaces(ctx, store)
+	all, err := firn.Overview(ctx, store)
 	if err != nil {
 		return fmt.Errorf(`the counters are recovered, but could not be listed, so see "firn status" for the families: %w`, err)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -13,11 +14,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var asJSON bool
+	var (
+		asJSON bool
+		prefix string
+	)
 	cmd := &cobra.Command{
 		Use:   "status [SPACE]",
 		Short: "Show the store's spaces, or one in full",
@@ -30,16 +35,27 @@ ahead by a wrong clock; see "firn reclaim").
 
 A counter's next and left leave out the numbers that running processes hold.
 
-A space whose record is damaged, or was written by a newer firn, is listed as
-unreadable, with the cause.
+Below the tables are the spaces in trouble: used up, rewound, or unreadable
+because a record is damaged or was written by a newer firn.
+
+A family with over 1,000 members is listed without them, except those in
+trouble. Name the family to see its first members. --prefix shows every space
+whose name starts so, however many there are.
 
 After a failover, a restore or a move, a first line says what is refused and
 what to do.`,
 		Example: `  firn status
-  firn status orders --json`,
+  firn status orders --json
+  firn status --prefix order:2027`,
 		Args:              orFamily(optionalSpace),
 		ValidArgsFunction: a.completeSpace,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("prefix") {
+				if len(args) > 0 {
+					return misuse(cmd, "a space and --prefix cannot go together: give one")
+				}
+				return a.statusUnder(cmd.Context(), cmd.OutOrStdout(), prefix, asJSON)
+			}
 			found, era, err := a.inspect(cmd.Context(), args)
 			if err != nil {
 				return err
@@ -55,6 +71,9 @@ what to do.`,
 				err = writeSpaces(&text, found)
 			case found[0].CounterStatus != nil:
 				err = writeCounter(&text, found[0])
+				if err == nil && found[0].Kind == firn.KindFamily {
+					err = a.writeMembers(cmd.Context(), &text, args[0])
+				}
 			default:
 				err = writeSnowflake(&text, found[0])
 			}
@@ -65,7 +84,53 @@ what to do.`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line for each space")
+	cmd.Flags().StringVar(&prefix, "prefix", "", "show every space whose name starts with `TEXT`, members of families too")
 	return cmd
+}
+
+// statusUnder writes the spaces under a prefix as it reads them, a page at a time.
+func (a *app) statusUnder(ctx context.Context, w io.Writer, prefix string, asJSON bool) error {
+	const size = 5000
+	store, err := a.openExisting(ctx)
+	if err != nil {
+		return err
+	}
+	defer a.close(store)
+	limited, out := limitCalls(store, a.timeout), bufio.NewWriter(w)
+	for after := ""; ; {
+		page, next, err := spaces.Under(ctx, limited, strings.TrimSuffix(prefix, "*"), after, size)
+		switch {
+		case err != nil:
+		case asJSON:
+			err = writeJSONLines(out, statusLines(page, nil))
+		default:
+			err = writeSpaces(out, page)
+		}
+		if err = cmp.Or(err, out.Flush()); err != nil || next == "" {
+			return err
+		}
+		after = next
+	}
+}
+
+// writeMembers writes the first spaces under a family, if there are any.
+func (a *app) writeMembers(ctx context.Context, w io.Writer, family string) error {
+	const most = 100
+	return a.onStore(ctx, func(ctx context.Context, store firn.Store) error {
+		page, next, err := spaces.Under(ctx, store, spacename.MemberPrefix(family), family, most)
+		if err == nil && len(page) > 0 {
+			fmt.Fprintln(w)
+			err = writeSpaces(w, page)
+		}
+		if next != "" {
+			fmt.Fprint(w, "\n", moreMembers(family))
+		}
+		return err
+	})
+}
+
+func moreMembers(family string) string {
+	return fmt.Sprintf("%s has more members than are shown: \"firn status --prefix %s\" lists them all\n", family, spacename.MemberPrefix(family))
 }
 
 // inspect reads the named space, or all of them if args is empty, and the era unless it is open.
@@ -132,6 +197,12 @@ func writeSpaces(w io.Writer, found []spaces.Status) error {
 		fmt.Fprintf(&counters, "%s\t%s\t%s\t%d\t%s\n", s.Name, s.Kind, nextOf(s), s.Left, s.CounterSpec)
 		if s.Rewound {
 			fmt.Fprintf(&remedies, "%s is rewound: %s\n", s.Name, s.Remedy)
+		}
+		if s.Left == 0 {
+			fmt.Fprintf(&remedies, "%s is used up: it has no numbers left\n", s.Name)
+		}
+		if s.Partial {
+			remedies.WriteString(moreMembers(s.Name))
 		}
 	}
 	var parts []string

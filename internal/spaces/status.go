@@ -55,6 +55,7 @@ type CounterStatus struct {
 	Taken   uint64  `json:"taken,string"`
 	Left    uint64  `json:"left,string"`
 	Rewound bool    `json:"rewound"`
+	Partial bool    `json:"partial,omitzero"` // in a listing, a family whose members are left out
 }
 
 // Inspect returns the status of a space that [Lookup] knows.
@@ -66,13 +67,25 @@ func Inspect(ctx context.Context, store firn.Store, name string) (Status, error)
 	return StatusOf(space, time.Now()), nil
 }
 
-// List returns the status of every stored space, sorted by name. One store call
-// covers all the counters, however many there are.
+// List returns the status of each space in [firn.Overview].
 func List(ctx context.Context, store firn.Store) ([]Status, error) {
-	all, err := firn.Spaces(ctx, store)
+	all, err := firn.Overview(ctx, store)
 	if err != nil {
 		return nil, err
 	}
+	return withSlots(ctx, store, all)
+}
+
+// Under returns the status of each space in a page of [firn.SpacesUnder].
+func Under(ctx context.Context, store firn.Store, prefix, after string, limit int) (page []Status, next string, err error) {
+	all, next, err := firn.SpacesUnder(ctx, store, prefix, after, limit)
+	if err == nil {
+		page, err = withSlots(ctx, store, all)
+	}
+	return page, next, err
+}
+
+func withSlots(ctx context.Context, store firn.Store, all []firn.Space) (_ []Status, err error) {
 	found := make([]Status, len(all))
 	for i, space := range all {
 		if name := space.Name; space.Kind() == firn.KindSnowflake {
@@ -97,7 +110,7 @@ func StatusOf(space firn.Space, now time.Time) Status {
 			s.Remedy = fmt.Sprintf(`a wrong clock has left %d of its slots in the future: set the clock right, then see "firn reclaim %s"`, s.Future, s.Name)
 		}
 	case firn.KindCounter, firn.KindFamily:
-		s.CounterStatus = &CounterStatus{CounterSpec: space.Counter, Next: space.Next, Taken: space.Taken, Left: space.Left, Rewound: space.Rewound}
+		s.CounterStatus = &CounterStatus{CounterSpec: space.Counter, Next: space.Next, Taken: space.Taken, Left: space.Left, Rewound: space.Rewound, Partial: space.Partial}
 		if space.Rewound {
 			s.Remedy = rewindRemedy(space)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/record"
 )
 
 // A backend is all that differs between the kinds of server.
@@ -103,6 +104,11 @@ func (r *remote) Get(ctx context.Context, key string) ([]byte, error) {
 
 func (r *remote) List(ctx context.Context, prefix string) (map[string][]byte, error) {
 	records, err := r.records.List(ctx, prefix)
+	return records, r.explain(err)
+}
+
+func (r *remote) Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error) {
+	records, err := record.PageOf(ctx, r.records, prefix, after, limit)
 	return records, r.explain(err)
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/firnid/firn/internal/await"
@@ -35,8 +34,7 @@ func move(ctx context.Context, from, to *Watcher, location string) (records int,
 		return 0, err
 	}
 	if !target.Era.Filling {
-		stored, err := listAll(ctx, source)
-		return len(stored), err // it had finished
+		return eachPage(ctx, source, func([]record.Pair) error { return nil }) // it had finished
 	}
 	into := target.Era.Origin
 	source, err = from.amend(ctx, func(_ look, e *record.Era) error {
@@ -117,20 +115,24 @@ func pair(ctx context.Context, from, to *Watcher) (source, target *View, err err
 	if err != nil {
 		return nil, nil, inSource(err)
 	}
-	stored, err := listAll(ctx, source)
-	if err == nil && len(stored) == 0 {
-		err = errors.New("it has no spaces, so there is nothing to move: check its location")
-	}
-	for key, raw := range stored {
-		if err == nil {
-			_, err = record.Decode(key, raw)
+	stored, err := eachPage(ctx, source, func(page []record.Pair) error {
+		for _, r := range page {
+			if _, err := record.Decode(r.Key, r.Value); err != nil {
+				return err
+			}
 		}
+		return nil
+	})
+	if err == nil && stored == 0 {
+		err = errors.New("it has no spaces, so there is nothing to move: check its location")
 	}
 	if err != nil {
 		return nil, nil, inSource(err)
 	}
-	present, err := listAll(ctx, to.store)
-	if err != nil {
+	errPresent := errors.New("there are records")
+	_, err = eachPage(ctx, to.store.Store, func([]record.Pair) error { return errPresent })
+	present := errors.Is(err, errPresent)
+	if err != nil && !present {
 		return nil, nil, inTarget(err)
 	}
 	target, err = to.amend(ctx, func(_ look, e *record.Era) error {
@@ -141,7 +143,7 @@ func pair(ctx context.Context, from, to *Watcher) (source, target *View, err err
 			return fmt.Errorf("it is not the one that the old store went to: %w", errMoved(source.Era))
 		case e.MovedFrom == source.Era.Origin && (e.Filling || source.Era.MoveDone):
 			return nil
-		case len(present) > 0 || e.MovedFrom != "":
+		case present || e.MovedFrom != "":
 			return errors.New("it has spaces already, and two stores cannot be merged: name an empty one, or another prefix")
 		}
 		// The eras that it had while it was empty lost nothing.
@@ -155,34 +157,37 @@ func pair(ctx context.Context, from, to *Watcher) (source, target *View, err err
 	return source, target, inTarget(err)
 }
 
-// listAll returns the records of all spaces and slots.
-func listAll(ctx context.Context, store record.Store) (all map[string][]byte, err error) {
-	err = record.Retry(ctx, func() error {
-		all, err = record.List(ctx, store, "")
-		return err
+// eachPage calls do with every record but the era's, some at a time, and counts them.
+func eachPage(ctx context.Context, store record.Store, do func([]record.Pair) error) (records int, err error) {
+	err = record.EachPage(ctx, store, "", func(page []record.Pair) error {
+		page = slices.DeleteFunc(slices.Clone(page), func(r record.Pair) bool { return r.Key == record.EraKey })
+		if records += len(page); len(page) == 0 {
+			return nil
+		}
+		return do(page)
 	})
-	delete(all, record.EraKey)
-	return all, err
+	return records, err
 }
 
 func copyAll(ctx context.Context, source, target *View) (int, error) {
-	stored, err := listAll(ctx, source)
-	if err != nil {
-		return 0, inSource(err)
-	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	err = await.Each(slices.Sorted(maps.Keys(stored)), func(key string) error {
-		err := context.Cause(ctx)
-		if err == nil {
-			err = copyOne(ctx, source, target, key, stored[key])
-		}
-		if err != nil {
-			cancel(err)
-		}
-		return context.Cause(ctx)
+	records, err := eachPage(ctx, source, func(page []record.Pair) error {
+		return await.Each(page, func(r record.Pair) error {
+			err := context.Cause(ctx)
+			if err == nil {
+				err = copyOne(ctx, source, target, r.Key, r.Value)
+			}
+			if err != nil {
+				cancel(err)
+			}
+			return context.Cause(ctx)
+		})
 	})
-	return len(stored), err
+	if ctx.Err() == nil {
+		err = inSource(err) // It is the listing's.
+	}
+	return records, err
 }
 
 func copyOne(ctx context.Context, source, target *View, key string, raw []byte) error {

@@ -32,6 +32,11 @@ func (v *View) CompareAndSwap(ctx context.Context, key string, old, new []byte) 
 	return v.Store.CompareAndSwap(ctx, key, old, new)
 }
 
+// Page passes on the pages of the store, if it has them.
+func (v *View) Page(ctx context.Context, prefix, after string, limit int) (map[string][]byte, error) {
+	return record.PageOf(ctx, v.watcher.store.Store, prefix, after, limit)
+}
+
 // Confirm implements [record.Guard].
 func (v *View) Confirm(ctx context.Context) error {
 	e := record.Entry{Store: v.Store, Key: record.EraKey}

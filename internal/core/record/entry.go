@@ -107,6 +107,9 @@ func (e *Entry) Swap(ctx context.Context, next Record) error {
 	case err != nil:
 		return errs.Store("writing "+e.Key, err)
 	}
+	if !e.Unsealed {
+		noteTrouble(ctx, e.Store, e.Key, e.Seen.Record, next)
+	}
 	e.Seen, e.Known = Snapshot{next, raw}, true
 	return nil
 }

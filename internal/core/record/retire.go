@@ -3,8 +3,8 @@ package record
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/firnid/firn/internal/await"
 	"github.com/firnid/firn/internal/core/errs"
@@ -47,29 +47,23 @@ func SetRetired(ctx context.Context, store Store, name string, retired bool) err
 	if err := set(SpaceKey(name), found.Record, always); err != nil {
 		return err
 	}
-	prefix, applies := SlotPrefix(name), func(string, Record) bool { return true }
-	if spacename.IsFamily(name) {
+	prefix, isFamily := SlotPrefix(name), spacename.IsFamily(name)
+	if isFamily {
 		prefix = SpaceKey(spacename.MemberPrefix(name))
 	}
-	stored, err := List(ctx, store, prefix)
-	if err != nil {
-		return err
-	}
-	if spacename.IsFamily(name) {
-		applies = func(key string, r Record) bool {
-			return isMember(key[len(SpacePrefix):], r.Counter, name, found.Counter, stored)
+	nested := map[string]bool{} // the families under this one, which sort before their members
+	return EachPage(ctx, store, prefix, func(page []Pair) error {
+		var keys []string
+		for _, r := range page {
+			switch space := strings.TrimPrefix(r.Key, SpacePrefix); {
+			case isFamily && spacename.IsFamily(space):
+				nested[space] = space != name
+			case !slices.ContainsFunc(spacename.Families(space), func(family string) bool { return nested[family] }):
+				keys = append(keys, r.Key)
+			}
 		}
-	}
-	return await.Each(slices.Sorted(maps.Keys(stored)), func(key string) error {
-		return set(key, Record{}, func(r Record) bool { return applies(key, r) })
+		return await.Each(keys, func(key string) error {
+			return set(key, Record{}, func(r Record) bool { return !isFamily || r.Counter.SameAs(found.Counter) })
+		})
 	})
-}
-
-// isMember reports whether a counter has its definition from a family: it is
-// the same, and no nearer family is among the stored records.
-func isMember(name string, def Counter, family string, familyDef Counter, stored map[string][]byte) bool {
-	def.Key, familyDef.Key = "", ""
-	families := spacename.Families(name)
-	nearest := slices.IndexFunc(families, func(f string) bool { return stored[SpaceKey(f)] != nil })
-	return def == familyDef && !spacename.IsFamily(name) && nearest >= 0 && families[nearest] == family
 }

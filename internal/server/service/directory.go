@@ -21,6 +21,8 @@ const (
 	wastedReads = 200
 	// lookupsAtOnce bounds the reads that are under way before they prove wasted.
 	lookupsAtOnce = 16
+	// searchesAtOnce keeps pages of spaces from crowding out the store's writes.
+	searchesAtOnce = 2
 	// namesInPage is the size of the pages that stand in for those reads.
 	namesInPage = 256
 )
@@ -29,8 +31,9 @@ const (
 // space works at once and garbage takes no memory. While unknown names have
 // used up their share of reads, it goes by recent pages of names instead.
 type directory struct {
-	store firn.Store
-	turns *semaphore.Weighted
+	store    firn.Store
+	turns    *semaphore.Weighted
+	searches *semaphore.Weighted
 
 	mu     sync.Mutex
 	second time.Time // when wasted was last cleared
@@ -41,7 +44,7 @@ type directory struct {
 }
 
 func newDirectory(store firn.Store) *directory {
-	return &directory{store: store, turns: semaphore.NewWeighted(lookupsAtOnce)}
+	return &directory{store: store, turns: semaphore.NewWeighted(lookupsAtOnce), searches: semaphore.NewWeighted(searchesAtOnce)}
 }
 
 // waste adds to this second's wasted reads, and reports whether they are too many.
@@ -58,6 +61,17 @@ func (d *directory) waste(reads int) bool {
 // list returns the store's overview, as of about a second ago.
 func (d *directory) list(ctx context.Context) ([]firn.Space, error) {
 	return d.listing.recent(ctx, "", func(ctx context.Context) ([]firn.Space, error) { return firn.Overview(ctx, d.store) })
+}
+
+// under reads a page of spaces, in its turn.
+func (d *directory) under(ctx context.Context, prefix, after string, limit int) ([]firn.Space, string, error) {
+	ctx, cancel := context.WithTimeout(ctx, MaxWait)
+	defer cancel()
+	if d.searches.Acquire(ctx, 1) != nil {
+		return nil, "", gaveUp(ctx)
+	}
+	defer d.searches.Release(1)
+	return firn.SpacesUnder(ctx, d.store, prefix, after, limit)
 }
 
 // has reports whether a name had a record about a second ago. It goes by the first

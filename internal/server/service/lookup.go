@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/firnid/firn"
@@ -16,20 +17,77 @@ import (
 // their slots: its part of [firn.Overview], less the members that are in no trouble
 // and whose family it sees. It can be about a second old.
 func (s *Service) List(ctx context.Context, access *Access) ([]firn.Space, error) {
+	const most = 1000
 	listed, err := s.directory.list(ctx)
 	if err != nil {
 		return nil, s.counted(err)
 	}
-	return slices.DeleteFunc(slices.Clone(listed), func(space firn.Space) bool {
-		return !access.Allows(space.Name) || space.MemberOf != "" && !space.InTrouble() && access.Allows(space.MemberOf)
-	}), nil
+	var shown []firn.Space
+	for _, space := range listed {
+		switch {
+		case access.Allows(space.Name):
+			if space.MemberOf == "" || space.InTrouble() || !access.Allows(space.MemberOf) {
+				shown = append(shown, space)
+			}
+		case space.Partial: // No family stands for the caller's own members.
+			members, _, err := s.Members(ctx, access, spacename.MemberPrefix(space.Name), "", most)
+			if err != nil {
+				return nil, err
+			}
+			shown = append(shown, members...)
+		}
+	}
+	return byName(shown), nil
 }
 
 // Members is [firn.SpacesUnder] for the spaces that the caller may use. A short
 // page need not be the last: that is the one whose next is "".
 func (s *Service) Members(ctx context.Context, access *Access, prefix, after string, limit int) (page []firn.Space, next string, err error) {
-	page, next, err = firn.SpacesUnder(ctx, s.store, prefix, after, limit)
-	return slices.DeleteFunc(page, func(space firn.Space) bool { return !access.Allows(space.Name) }), next, s.counted(err)
+	if limit < 1 || after != "" && spacename.CheckOrFamily(after) != nil {
+		return nil, "", s.Refuse(Invalid, "a page starts after the name of a space, and has room for one or more")
+	}
+	// Only what the token covers is read, so that next gives no other name away.
+	for _, pattern := range access.covered() {
+		start, wild := strings.CutSuffix(pattern, "*")
+		size := limit
+		switch {
+		case wild && strings.HasPrefix(prefix, start):
+			start = prefix
+		case !strings.HasPrefix(start, prefix) || !wild && start <= after:
+			continue
+		case !wild:
+			size = 1
+		}
+		part, end, err := s.directory.under(ctx, start, after, size)
+		if err != nil {
+			return nil, "", s.counted(err)
+		}
+		if page = append(page, part...); wild && end != "" {
+			next = min(cmp.Or(next, end), end)
+		}
+	}
+	page = slices.DeleteFunc(byName(page), func(space firn.Space) bool { return !access.Allows(space.Name) || next != "" && space.Name > next })
+	if len(page) > limit {
+		page, next = page[:limit], page[limit-1].Name
+	}
+	return page, next, nil
+}
+
+// covered returns patterns for all that the caller may use.
+func (a *Access) covered() []string {
+	switch {
+	case a == nil:
+		return nil
+	case a.Unlimited():
+		return []string{"*"}
+	}
+	return a.patterns
+}
+
+// byName sorts spaces, and keeps the first of each name.
+func byName(all []firn.Space) []firn.Space {
+	slices.SortStableFunc(all, func(a, b firn.Space) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(all, func(a, b firn.Space) bool { return a.Name == b.Name })
 }
 
 // Lookup returns a space's definition without opening it.
