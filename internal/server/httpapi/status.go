@@ -2,12 +2,17 @@ package httpapi
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/server/service"
 	"github.com/firnid/firn/internal/spaces"
 )
@@ -15,18 +20,33 @@ import (
 const (
 	// maxListed is the most entries that each list of one overview has.
 	maxListed = 1000
+	// maxFound is the most names that a page of a search covers, and the most spaces in trouble that are listed.
+	maxFound = 100
 	// listWait is how long an overview waits for the store, before it goes out without.
+	// The read goes on, so a later overview has it.
 	listWait = 2 * time.Second
 )
 
 // An overview is this server's usage beside the stored spaces, both sorted by name.
 type overview struct {
-	Time       string            `json:"time"`
-	Era        *spaces.EraStatus `json:"era,omitzero"`
-	Usage      []usage           `json:"usage"`
-	Spaces     []listedSpace     `json:"spaces"`
-	StoreError string            `json:"storeError,omitzero"` // why Spaces is empty
-	After      string            `json:"after,omitzero"`      // where the next page starts, if there is one
+	Time        string            `json:"time"`
+	Era         *spaces.EraStatus `json:"era,omitzero"`
+	NotReady    string            `json:"notReady,omitzero"`
+	Trouble     trouble           `json:"trouble"`
+	Usage       []usage           `json:"usage"`
+	MemberUsage []usage           `json:"memberUsage"`
+	Spaces      []listedSpace     `json:"spaces"`
+	StoreError  string            `json:"storeError,omitzero"` // why Spaces is empty
+	StoreState  string            `json:"storeState,omitzero"` // the kind of that error
+	WriteError  string            `json:"writeError,omitzero"` // why a trial write failed
+	WriteState  string            `json:"writeState,omitzero"`
+	After       string            `json:"after,omitzero"` // where the next page starts, if there is one
+}
+
+// A trouble is about all the caller's spaces, whatever the page.
+type trouble struct {
+	Count int `json:"count"`
+	service.Survey
 }
 
 // A usage is a [service.Usage] in JSON.
@@ -68,46 +88,130 @@ type listedSpace struct {
 	Slots struct{} `json:"slots,omitzero"`
 }
 
+// A cursor is the parameter "after": a name, with "PREFIX/" before it in a search.
+type cursor struct {
+	prefix, after string
+}
+
+func parseCursor(text string) cursor {
+	if prefix, after, searches := strings.Cut(text, "/"); searches {
+		return cursor{prefix, after}
+	}
+	return cursor{after: text}
+}
+
+func (at cursor) covers(name string) bool {
+	return name > at.after && strings.HasPrefix(name, at.prefix)
+}
+
+// next returns the last name of the page at this cursor and the parameter for the
+// following one, or "" for both if this page is the last.
+func (at cursor) next(names []string) (last, param string) {
+	size, lead := maxListed, ""
+	if at.prefix != "" {
+		size, lead = maxFound, at.prefix+"/"
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !at.covers(name) })
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) <= size {
+		return "", ""
+	}
+	return names[size-1], lead + names[size-1]
+}
+
 func (c call) status() error {
-	ctx, cancel := context.WithTimeout(c.ctx(), listWait)
+	at, asked := parseCursor(c.params.Get("after")), c.ctx()
+	if at.prefix != "" && at.after != "" && spacename.CheckOrFamily(at.after) != nil {
+		return c.invalid("after has no name after its slash: give PREFIX/, or the after of an earlier answer")
+	}
+	ctx, cancel := context.WithTimeout(asked, listWait)
 	defer cancel()
+	var o overview
+	var wg sync.WaitGroup
+	wg.Go(func() { o.Trouble.Survey = c.svc.Survey(ctx, c.access) })
+	wg.Go(func() {
+		if err := c.svc.Ready(ctx); err != nil && ctx.Err() == nil {
+			o.NotReady = err.Error()
+		}
+	})
+	wg.Go(func() {
+		if err := c.svc.TryWrite(ctx); err != nil {
+			o.WriteError, o.WriteState = err.Error(), storeState(err)
+		}
+	})
 	stored, err := c.svc.List(ctx, c.access)
-	now, after := time.Now(), c.params.Get("after")
-	o := overview{Time: spaces.FormatTime(now), Era: spaces.EraStatusOf(c.svc.Era()), Usage: []usage{}, Spaces: []listedSpace{}}
+	// Members in trouble have their own list.
+	stored = slices.DeleteFunc(stored, func(space firn.Space) bool { return space.MemberOf != "" && c.access.Allows(space.MemberOf) })
+	if err == nil && at.prefix != "" {
+		stored, err = c.search(asked, at)
+	}
 	if err != nil {
-		o.StoreError = err.Error()
+		o.StoreError, o.StoreState = err.Error(), storeState(err)
 	}
-	stored, used := spaces.WithoutMembers(stored), c.svc.Usage(c.access)
-	var names []string
+	wg.Wait()
+	o.Trouble.Count = len(o.Trouble.Spaces)
+	o.Trouble.Spaces = o.Trouble.Spaces[:min(o.Trouble.Count, maxFound)]
+	c.fillPage(&o, at, stored)
+	return sendJSON(c, http.StatusOK, jsonType, o)
+}
+
+// search returns over a page of the spaces at a cursor, or all that there are. No other
+// caller shares its reads, so it has to wait for a slow store itself.
+func (c call) search(ctx context.Context, at cursor) (found []firn.Space, err error) {
+	ctx, cancel := context.WithTimeout(ctx, service.MaxWait-listWait)
+	defer cancel()
+	for more := true; more; more = at.after != "" && len(found) <= maxFound { // retired names leave a page short
+		var page []firn.Space
+		if page, at.after, err = c.svc.Members(ctx, c.access, at.prefix, at.after, maxFound+1); err != nil {
+			return nil, err
+		}
+		found = append(found, page...)
+	}
+	return found, nil
+}
+
+func storeState(err error) string {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "slow"
+	case service.KindOf(err) == service.Failed:
+		return "unreadable"
+	}
+	return "down"
+}
+
+// fillPage gives an overview the stored spaces and the usage at a cursor.
+func (c call) fillPage(o *overview, at cursor, stored []firn.Space) {
+	names := map[string]bool{}
 	for _, space := range stored {
-		names = append(names, space.Name)
+		names[space.Name] = true
 	}
-	for _, u := range used {
-		names = append(names, u.Space)
+	used := c.svc.Usage(c.access)
+	members := c.svc.MemberUsage(c.access, func(name, family string) bool {
+		return at.covers(name) && (names[name] || at.prefix != "" || !c.access.Allows(family))
+	})
+	for _, u := range slices.Concat(used, members) {
+		names[u.Space] = true
 	}
-	o.After = pageEnd(names, after)
-	onPage := func(name string) bool { return name > after && (o.After == "" || name <= o.After) }
+	last, after := at.next(slices.Collect(maps.Keys(names)))
+	onPage := func(name string) bool { return at.covers(name) && (last == "" || name <= last) }
+	usageOnPage := func(all []service.Usage) []usage {
+		shown := []usage{}
+		for _, u := range all {
+			if onPage(u.Space) {
+				shown = append(shown, usageOf(u))
+			}
+		}
+		return shown
+	}
+	now := time.Now()
+	o.Time, o.Era, o.After = spaces.FormatTime(now), spaces.EraStatusOf(c.svc.Era()), after
+	o.Usage, o.MemberUsage, o.Spaces = usageOnPage(used), usageOnPage(members), []listedSpace{}
 	for _, space := range stored {
 		if onPage(space.Name) {
 			o.Spaces = append(o.Spaces, listedSpace{Status: spaces.StatusOf(space, now)})
 		}
 	}
-	for _, u := range used {
-		if onPage(u.Space) {
-			o.Usage = append(o.Usage, usageOf(u))
-		}
-	}
-	return sendJSON(c, http.StatusOK, jsonType, o)
-}
-
-// pageEnd returns the last name of the page that follows after, or "" if that page is the last.
-func pageEnd(names []string, after string) string {
-	names = slices.DeleteFunc(names, func(name string) bool { return name <= after })
-	slices.Sort(names)
-	if names = slices.Compact(names); len(names) <= maxListed {
-		return ""
-	}
-	return names[maxListed-1]
 }
 
 func (c call) spaceStatus() error {

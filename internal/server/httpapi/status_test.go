@@ -60,7 +60,7 @@ func TestOutageWithReserve(t *testing.T) {
 	r.store.Fail(testkit.Reads)
 	r.ask("GET /readyz").is("ok\n")
 	r.ask("GET /v1/next/snowflake").has(200)
-	r.ask("GET /v1/status").has(200, `"issued":"2"`, `"storeError":`)
+	r.ask("GET /v1/status").has(200, `"issued":"2"`, `"storeError":`, `"storeState":"down"`)
 	r.svc.Drain()
 	r.ask("GET /readyz").has(503, "stopping")
 	r.ask("GET /healthz").is("ok\n")
@@ -73,4 +73,52 @@ func TestOutageWithoutReserve(t *testing.T) {
 		t.Error("no Retry-After")
 	}
 	r.ask("GET /healthz").is("ok\n")
+}
+
+func TestStatusSearchesMembersInPages(t *testing.T) {
+	r := newRig(t, setup{})
+	r.counter("day:*", firn.CounterSpec{})
+	for i := range 2*maxFound + 5 {
+		testkit.Check(t, firn.RaiseBy(t.Context(), r.store, fmt.Sprint("day:", i), 1))
+	}
+	r.ask("GET /v1/next/day:7").has(200)
+	r.ask("GET /v1/status?after=day:7/").has(200, `"memberUsage":[{"name":"day:7"`, `"usage":[]`)
+	var sizes []int
+	for after := "day:/"; after != ""; {
+		page := parse[listing](r.ask("GET /v1/status?after=" + after))
+		sizes, after = append(sizes, len(page.Spaces)), page.After
+	}
+	if !slices.Equal(sizes, []int{maxFound, maxFound, 6}) {
+		t.Errorf("the pages have %v spaces", sizes)
+	}
+	r.ask("GET /v1/status?after=%00/").has(200, `"spaces":[]}`)
+	r.ask("GET /v1/status?after=day:/%00").has(400, "slash")
+}
+
+func TestStatusCountsMoreTroubleThanItLists(t *testing.T) {
+	r := newRig(t, setup{})
+	r.counter("day:*", firn.CounterSpec{Max: 1})
+	for i := range maxFound + 5 {
+		r.ask(fmt.Sprint("GET /v1/next/day:", i)).has(200)
+	}
+	testkit.Check(t, r.store.CompareAndSwap(t.Context(), "space/torn", nil, []byte("{")))
+	got := parse[struct {
+		Trouble trouble
+		Spaces  []struct{ Name string }
+	}](r.ask("GET /v1/status"))
+	if all := got.Trouble; all.Count != maxFound+6 || len(all.Spaces) != maxFound || all.Spaces[0].Name != "torn" || fmt.Sprint(got.Spaces) != "[{day:*} {orders} {torn}]" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestStatusTellsADamagedStoreFromOneThatIsDown(t *testing.T) {
+	r := newRig(t, setup{})
+	old, _ := r.store.Get(t.Context(), "era")
+	testkit.Check(t, r.store.CompareAndSwap(t.Context(), "era", old, []byte("{")))
+	testkit.Eventually(t, func() error {
+		if body := r.ask("GET /v1/status").body; !strings.Contains(body, `"storeState":"unreadable"`) {
+			return fmt.Errorf("got %s", body)
+		}
+		return nil
+	})
 }

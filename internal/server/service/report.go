@@ -75,6 +75,21 @@ func (s *Service) Usage(access *Access) []Usage {
 	return all
 }
 
+// MemberUsage reports one by one on the open spaces that [Service.Usage] counts under
+// a family, if the caller may use them and wants them. They are sorted by name, and
+// their counts start at their opening. It does not use the store.
+func (s *Service) MemberUsage(access *Access, wanted func(name, family string) bool) (all []Usage) {
+	for _, space := range s.spaces() {
+		if name := space.Definition.Name; space.isMember() && access.Allows(name) && wanted(name, space.label) {
+			u := Usage{Kind: firn.KindCounter}.plus(space)
+			u.Space = name
+			all = append(all, u)
+		}
+	}
+	slices.SortFunc(all, func(a, b Usage) int { return strings.Compare(a.Space, b.Space) })
+	return all
+}
+
 // Connections returns how many connections are open.
 func (s *Service) Connections() int64 { return s.connections.inUse() }
 

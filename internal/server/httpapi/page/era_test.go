@@ -21,6 +21,8 @@ func eras(v *visit) {
 	store := &namedStore{Store: v.store}
 	store.history.Store(&firn.History{Server: "a", Data: "first", Failover: firn.LossyFailover})
 	v.counter("invoices", firn.CounterSpec{Slack: 5000})
+	v.counter("order:*", firn.CounterSpec{})
+	testkit.Check(v, firn.RaiseBy(v.Context(), store, "order:asia", 1))
 	v.serveFrom(store, nil)
 	testkit.Check(v, v.draw("invoices", 1))
 	v.open()
@@ -36,7 +38,9 @@ func eras(v *visit) {
 	store.history.Store(&firn.History{Server: "b", Data: "reloaded", Failover: firn.LossyFailover})
 	v.see("#state", "Store in doubt")
 	v.see("#trouble", "firn recover --skip N")
-	v.see(`[data-space="invoices"] .warning`, "store went back")
+	v.see(`#rows [data-key="invoices"] .warning`, "rewound")
+	v.see(troubleWith("order:*"), "rewound")
+	v.see("#health h2", "2 spaces in trouble") // the family speaks for its members
 	v.photograph("doubt")
 
 	testkit.Check(v, firn.Recover(v.Context(), store, 1000))

@@ -27,16 +27,25 @@ import (
 func TestInChromium(t *testing.T) {
 	browser := startBrowser(t)
 	for name, test := range map[string]func(*visit){
-		"busy server":   busyServer,
-		"slot maps":     slotMaps,
-		"decoding":      decoding,
-		"token":         token,
-		"many spaces":   manySpaces,
-		"outages":       outages,
-		"another site":  anotherSite,
-		"ending spaces": endingSpaces,
-		"eras":          eras,
-		"unreadable":    unreadableSpace,
+		"busy server":    busyServer,
+		"slot maps":      slotMaps,
+		"decoding":       decoding,
+		"token":          token,
+		"many spaces":    manySpaces,
+		"outages":        outages,
+		"another site":   anotherSite,
+		"ending spaces":  endingSpaces,
+		"eras":           eras,
+		"unreadable":     unreadableSpace,
+		"trouble":        spacesInTrouble,
+		"future slot":    futureSlot,
+		"refused writes": refusedWrites,
+		"slow store":     slowStore,
+		"members":        membersAndLinks,
+		"limited token":  limitedToken,
+		"kept layout":    keptLayout,
+		"fleet rate":     fleetRate,
+		"changing rates": changingRates,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -111,7 +120,7 @@ func (v *visit) load(name string, perSecond float64) {
 
 func (v *visit) pick(space string) {
 	v.Helper()
-	v.click(fmt.Sprintf(`[data-space=%q] button`, space))
+	v.click(fmt.Sprintf(`#rows [data-key=%q] a`, space))
 	v.see("#detail h2", space)
 }
 
@@ -120,6 +129,7 @@ func busyServer(v *visit) {
 	v.snowflake("users", "js53")
 	v.counter("invoices", firn.CounterSpec{Ordered: true})
 	v.counter("order:*", firn.CounterSpec{Max: 999_999})
+	v.useUp("order:20270101", 999_999)
 	var apps []*firn.Generator
 	for i := range 24 {
 		apps = append(apps, v.hold("events", fmt.Sprintf("app-%d", i+1)))
@@ -133,10 +143,11 @@ func busyServer(v *visit) {
 	v.load("order:20270102", 300)
 	v.open()
 
-	v.see(`[data-space="events"]`, "/s", "in 1 slot", "2080-07-10")
-	v.see(`[data-space="invoices"]`, "ordered counter", "each call writes")
-	v.see(`[data-space="order:*"]`, "family of counters", "999,999 numbers")
-	v.see(`[data-space="users"]`, "layout js53", "not used here")
+	v.see(`#rows [data-key="events"]`, "/s", "in 1 slot", "2080-07-10")
+	v.see(`#rows [data-key="invoices"]`, "ordered counter", "each call writes")
+	v.see(`#rows [data-key="order:*"]`, "family of counters", "999,999 numbers")
+	v.see(`#rows [data-key="users"]`, "layout js53", "not used here")
+	v.see("#state", "1 space in trouble")
 	v.see("#detail", "19 of 1,024", "app-1,", "app-18,")
 	v.wantCount(".map .mine", 1)
 	v.wantCount(".map .held", 18)
@@ -147,7 +158,7 @@ func busyServer(v *visit) {
 	v.do(chromedp.WaitVisible(chromedp.CSS("#rows svg")))
 	// One reading can fall in a stall of the load, or in its catching up.
 	testkit.Eventually(v, func() error {
-		shown, _, _ := strings.Cut(strings.TrimSpace(v.texts(`[data-space="events"] [data-label="Rate"]`)[0]), "/s")
+		shown, _, _ := strings.Cut(strings.TrimSpace(v.texts(`#rows [data-key="events"] [data-label="Rate"]`)[0]), "/s")
 		if rate, _ := strconv.Atoi(strings.ReplaceAll(shown, ",", "")); rate >= 10_000 && rate <= 40_000 {
 			return nil
 		}
@@ -205,6 +216,7 @@ func slotMaps(v *visit) {
 	v.wantCount(".map i", 1024)
 	v.wantCount(".map .held", 1)
 	v.pick(long)
+	v.see("#detail", "1 of 536,870,912")
 	v.wantCount(".map .held", 1)
 	v.wantToFitAPhone()
 }
@@ -290,7 +302,9 @@ func outages(v *visit) {
 	v.open()
 	v.see("body", "Live", "7 issued", "1 of 1,024")
 	v.store.Before(testkit.List, func(testkit.Call) error { return errors.New("unplugged") })
-	v.see("body", "Store down", "unplugged", "7 issued")
+	v.see("body", "Store down", "7 issued")
+	v.click("#trouble summary")
+	v.see("#trouble", "unplugged")
 	v.store.Before(testkit.None, nil)
 	cut(v.server)
 	v.see("body", "Server down", "does not answer", "The figures below are from")
@@ -308,9 +322,9 @@ func endingSpaces(v *visit) {
 	v.serve(nil)
 	testkit.Check(v, v.draw("spent", 3))
 	v.open()
-	v.see(`[data-space="soon"] .warning`, " days")
-	v.see(`[data-space="far"]`, "36867-", "in 34,")
-	v.see(`[data-space="spent"] .warning`, "all reserved")
+	v.see(`#rows [data-key="soon"] .warning`, " days")
+	v.see(`#rows [data-key="far"]`, "36867-", "in 34,")
+	v.see(`#rows [data-key="spent"] .warning`, "all reserved")
 	v.pick("wide")
 	v.see("#detail", "9,007,199,254,740,993", "9,223,372,036,854,775,807")
 	v.photograph("ending")

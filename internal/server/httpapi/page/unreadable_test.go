@@ -10,8 +10,8 @@ func unreadableSpace(v *visit) {
 	testkit.Check(v, v.store.CompareAndSwap(v.Context(), "space/torn", nil, []byte("{")))
 	v.serve(nil)
 	v.open()
-	v.see(`[data-space="invoices"]`, "counter")
-	v.see(`[data-space="torn"]`, "unreadable")
+	v.see(`#rows [data-key="invoices"]`, "counter")
+	v.see(`#rows [data-key="torn"]`, "unreadable")
 	v.pick("torn")
 	v.see("#detail", "damaged")
 }

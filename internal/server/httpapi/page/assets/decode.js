@@ -2,27 +2,29 @@
 
 import { ask } from "./api.js";
 import { alert, byId, el, facts, note, show } from "./dom.js";
-import { utc } from "./words.js";
+import { count, utc } from "./words.js";
 
 const [input, source, format, output] = ["id", "source", "format", "decoded"].map(byId);
 let latest = 0; // the question whose answer is awaited
 let chosen = false; // whether the visitor has picked a layout
+let layouts = new Map(); // of the spaces on offer, by their option's value. With them, decoding needs no store.
 
-// offerSpaces lists these snowflakes as layouts. The selected one applies until the visitor picks another.
-export function offerSpaces(names, selected) {
+// offerSpaces lists these snowflakes as layouts. The selected one applies only while the box is
+// empty and the visitor has picked none, so an ID's date never changes by itself.
+export function offerSpaces(spaces, selected) {
   const before = source.value;
-  const value = !chosen && names.includes(selected) ? `space=${selected}` : before;
-  const values = new Set(names.map((name) => `space=${name}`));
-  if (value.startsWith("space=")) values.add(value);
-  show(byId("source-spaces"), [...values].map((value) => el("option", { value }, value.slice("space=".length))));
+  const kept = [...layouts].filter(([value]) => value === before);
+  layouts = new Map([...spaces.map((space) => [`space=${space.name}`, space]), ...kept].sort(([a], [b]) => (a < b ? -1 : 1)));
+  show(byId("source-spaces"), [...layouts].map(([value, { name }]) => el("option", { value, "data-key": name }, name)));
+  const value = !chosen && !input.value && layouts.has(`space=${selected}`) ? `space=${selected}` : before;
   if (source.value !== value) source.value = value;
-  if (value !== before) decode();
 }
 
 export function clearDecoder() {
   input.value = "";
   source.value = "layout=snowflake";
-  show(byId("source-spaces"));
+  chosen = false;
+  offerSpaces([]);
   decode();
 }
 
@@ -30,12 +32,18 @@ async function decode() {
   const question = ++latest;
   const text = input.value.toWellFormed().trim();
   if (!text) return show(output);
-  const { value, error } = await ask(`v1/decode/${encodeURIComponent(text)}?${source.value}&format=${format.value}`);
-  if (question === latest) show(output, value ? reading(value) : alert(error));
+  const space = layouts.get(source.value);
+  const layout = space ? `layout=${encodeURIComponent(space.layout)}` : source.value;
+  const { value, error } = await ask(`v1/decode/${encodeURIComponent(text)}?${layout}&format=${format.value}`);
+  if (question === latest) show(output, value ? reading(value, space) : alert(error));
 }
 
-const reading = ({ id, time, kind, bits, warning }) => [
-  facts([{ integer: "ID", uuidv7: "UUIDv7", ulid: "ULID" }[kind], id], ["Time", utc(time)]),
+const reading = ({ id, time, kind, layout, bits, warning }, space) => [
+  facts(
+    [{ integer: "ID", uuidv7: "UUIDv7", ulid: "ULID" }[kind], id],
+    ["Time", utc(time)],
+    [space ? `Layout of ${space.name}` : "Layout", layout?.replaceAll(",", ", ")],
+  ),
   bits && el("div", { class: "diagram" }, bits.map(field)),
   warning && alert(warning),
 ];
@@ -46,7 +54,7 @@ function field({ name, width, value }) {
     "figure",
     { class: name === "time" || name === "sequence" ? name : "slot" },
     el("div", { class: "bits", "aria-hidden": true }, digits.map((digit) => el(digit === "1" ? "b" : "span", {}, digit))),
-    el("figcaption", {}, note(name), value, note(`${width} ${width === 1 ? "bit" : "bits"}`)),
+    el("figcaption", {}, note(name), value, note(count(width, "bit"))),
   );
 }
 

@@ -1,6 +1,9 @@
 // The selected space: a snowflake's slots and their holders, or a counter's numbers.
 
 import { alert, el, facts, note } from "./dom.js";
+import { troubleOf } from "./health.js";
+import { link } from "./place.js";
+import { lasts } from "./rows.js";
 import { exact, utc } from "./words.js";
 
 const maxCells = 1024n;
@@ -8,16 +11,20 @@ const maxTiles = 16n; // up to so many slots, each cell has room for its holder
 const maxHolders = 200;
 
 // A cell that stands for several slots shows the first of these that it has.
-const states = { mine: "this server", held: "held by another", lapsed: "lapsed", released: "released", unused: "unused" };
+const states = { future: "in the future", mine: "this server", held: "held by another", lapsed: "lapsed", released: "released", unused: "unused" };
 const rank = (slot) => Object.keys(states).indexOf(slot.state);
 
-// detail takes a listed space, and the answer about it from /v1/status/SPACE.
-export function detail({ name, usage }, { value: status, error }) {
-  const faults = new Set([status?.error ?? status?.remedy ?? usage?.error, error].filter(Boolean));
-  return [el("h2", {}, name), ...[...faults].map(alert), ...(!status || status.error ? [] : status.kind === "snowflake" ? snowflake(status, usage) : counter(status))];
+// detail takes a space, whose about is the answer from /v1/status/SPACE once that has come.
+export function detail(space) {
+  const { name, usage, about } = space;
+  const { value: status, error } = about || {};
+  const trouble = troubleOf(name);
+  const faults = new Set([status?.error ?? status?.remedy ?? trouble?.detail ?? usage?.error, about.status !== 503 && error].filter(Boolean));
+  const body = !status || status.error ? [] : status.kind === "snowflake" ? snowflake(status, usage) : counter(status, space);
+  return [el("h2", {}, name), ...[...faults].map(alert), (!about || about.status === 503) && note("Asking the store…"), ...body];
 }
 
-function counter(status) {
+function counter(status, space) {
   const own = status.kind === "counter";
   return [
     facts(
@@ -28,7 +35,9 @@ function counter(status) {
       ["Next to reserve", own && status.next && exact(status.next)],
       ["Reserved so far", own && exact(status.taken)],
       ["Left", own && exact(status.left)],
+      ["Lasts", own && lasts(space)?.words],
     ),
+    !own && link({ find: status.name.slice(0, -1), after: "" }, "List its members"),
   ];
 }
 

@@ -25,13 +25,24 @@ export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (text.
 export const facts = (...pairs) =>
   el("dl", {}, pairs.map(([name, value]) => value && el("div", {}, el("dt", {}, name), el("dd", {}, value))));
 
+const keyOf = (node) => node.dataset?.key;
+
 // show gives parent these children. It keeps the nodes that it can, so that a
-// refresh disturbs neither the focus, a selection nor a scrolled list.
+// refresh disturbs neither the focus, a selection nor a scrolled list. A child
+// with a data-key keeps its node wherever it moves; the others go by position.
 export function show(parent, ...children) {
   const wanted = present(children);
-  const old = [...parent.childNodes];
-  wanted.forEach((node, i) => (old[i] ? update(old[i], node) : parent.append(node)));
-  old.slice(wanted.length).forEach((node) => node.remove());
+  const keys = new Set(wanted.map(keyOf));
+  for (const node of [...parent.childNodes]) if (!keys.has(keyOf(node))) node.remove();
+  const keyed = new Map([...parent.childNodes].map((node) => [keyOf(node), node]));
+  wanted.forEach((node, i) => {
+    const here = parent.childNodes[i] ?? null;
+    const old = keyOf(node) ? keyed.get(keyOf(node)) : here && !keyOf(here) && here;
+    if (!old) return parent.insertBefore(node, here);
+    if (old !== here) parent.insertBefore(old, here);
+    update(old, node);
+  });
+  [...parent.childNodes].slice(wanted.length).forEach((node) => node.remove());
 }
 
 function update(old, node) {

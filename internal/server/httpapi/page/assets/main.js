@@ -4,18 +4,23 @@ import { ask, hasToken, setToken } from "./api.js";
 import { clearDecoder, offerSpaces } from "./decode.js";
 import { detail } from "./detail.js";
 import { byId, el, sentence, show } from "./dom.js";
+import { clearHealth, setState, showHealth } from "./health.js";
+import { go, place } from "./place.js";
 import { sample } from "./rates.js";
 import { row } from "./rows.js";
 
 const interval = 2000;
 const pageSize = 15;
-const eraLabels = { waiting: "Waiting after a failover", "in doubt": "Store in doubt", moved: "Store moved", filling: "Move unfinished" };
 
 const main = document.querySelector("main");
-let starts = []; // for each page after the first, the name that it follows
-let listed = [];
-let selected = null; // a name
-let answeredAt = null;
+let earlier = []; // where the pages before this one start
+let known = []; // the spaces of the latest answer, from the top of the table on
+let stored = { spaces: [] }; // the latest that the store gave: {query, spaces, at}
+let selected; // a name
+let inspected = {}; // the latest answer about one space: {name, about}
+let inspecting; // the question about one space whose answer is awaited: {name}
+let reveal = Boolean(place().space); // whether to bring the selected space into view
+let answeredAt;
 let round = 0; // a refresh gives up once a later one has begun
 let timer;
 
@@ -24,17 +29,15 @@ async function refresh() {
   clearTimeout(timer);
   if (document.hidden) return;
 
-  const prefix = byId("prefix").value.toWellFormed().trim();
-  const after = starts.at(-1) ?? justBefore(prefix);
-  const answer = await ask(after ? `v1/status?after=${encodeURIComponent(after)}` : "v1/status");
+  const { find = "", after = "" } = place();
+  const query = find ? `${find}/${after}` : after;
+  const answer = await ask(query ? `v1/status?after=${encodeURIComponent(query)}` : "v1/status");
   if (mine !== round) return;
-  if (answer.status === 401) return askForToken();
+  if (answer.status === 401) return lock(hasToken() ? "That token is not one of this server's." : "");
+  byId("login").hidden = true;
+  byId("forget").hidden = !hasToken();
   if (answer.value) {
-    const space = showSpaces(answer.value, prefix);
-    const about = space && !answer.value.storeError && (await inspect(space));
-    if (mine !== round) return;
-    byId("detail").hidden = !about;
-    show(byId("detail"), about && detail(space, about));
+    showOverview(answer.value, query);
   } else {
     const age = answeredAt ? ` The figures below are from ${answeredAt.toLocaleTimeString()}.` : "";
     setState("down", answer.status ? "Refused" : "Server down", `${sentence(answer.error)} This page keeps trying.${age}`);
@@ -42,75 +45,98 @@ async function refresh() {
   timer = setTimeout(refresh, interval);
 }
 
-// inspect asks only for what the listing leaves out, which is a snowflake's slots.
-function inspect({ name, stored }) {
-  return stored && stored.kind !== "snowflake" ? { value: stored } : ask(`v1/status/${encodeURIComponent(name)}`);
-}
-
-// justBefore returns a text that sorts below the names with this prefix, and above all earlier names.
-const justBefore = (prefix) => prefix && `${prefix.slice(0, -1)}${String.fromCharCode(prefix.charCodeAt(prefix.length - 1) - 1)}~`.toWellFormed();
-
-function setState(state, label, trouble = "") {
-  document.body.dataset.state = state;
-  show(byId("state"), new Text(label));
-  show(byId("trouble"), new Text(trouble));
-  byId("trouble").hidden = !trouble;
-  byId("login").hidden = state !== "locked";
-  byId("forget").hidden = !hasToken();
-}
-
-function askForToken() {
-  const refused = hasToken();
+// lock drops the token and all that it showed, without the server's help.
+function lock(why) {
+  round++;
+  clearTimeout(timer);
   setToken("");
-  setState("locked", "Token needed", refused ? "That token is not one of this server's." : "");
-  main.hidden = true;
-  [starts, selected, answeredAt] = [[], null, null];
-  show(byId("rows"));
-  show(byId("detail"));
+  setState("locked", "Token needed", why);
+  main.hidden = byId("forget").hidden = true;
+  [earlier, known, stored, inspected] = [[], [], { spaces: [] }, {}];
+  selected = inspecting = answeredAt = undefined;
+  for (const id of ["rows", "empty", "detail"]) show(byId(id));
+  sample([]);
+  clearHealth();
   clearDecoder();
+  byId("login").hidden = false;
   byId("token").focus();
 }
 
 // join pairs each space's stored definition with this server's usage of it. Either can be missing.
-function join({ spaces, usage }) {
+function join(spaces, usage) {
   const byName = new Map(spaces.map((stored) => [stored.name, { name: stored.name, stored }]));
   for (const used of usage) byName.set(used.name, { ...byName.get(used.name), name: used.name, usage: used });
   return [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-// showSpaces fills the table, and returns the selected space.
-function showSpaces(overview, prefix) {
-  const { era, storeError, time } = overview;
-  if (storeError) setState("degraded", "Store down", `${sentence(storeError)} IDs are issued while each space's reserve lasts.`);
-  else if (era?.remedy) setState("degraded", eraLabels[era.state], sentence(era.remedy));
-  else setState("live", "Live");
-  main.hidden = false;
+function showOverview(overview, query) {
   answeredAt = new Date();
+  if (!overview.storeState) stored = { query, spaces: overview.spaces, at: answeredAt };
+  else if (stored.query !== query) stored = { spaces: [] };
+  known = join(stored.spaces, [...overview.usage, ...overview.memberUsage]);
+  const listed = known.slice(0, pageSize);
+  const usual = listed.find(({ name }) => name === selected) ?? listed.find(({ usage }) => usage?.kind === "snowflake") ?? listed[0];
+  selected = place().space || usual?.name;
 
-  const matching = join(overview).filter(({ name }) => name.startsWith(prefix));
-  listed = matching.slice(0, pageSize);
-  sample(listed);
-  const space = listed.find(({ name }) => name === selected) ?? listed.find(({ usage }) => usage?.kind === "snowflake") ?? listed[0];
-  selected = space?.name;
-  show(byId("rows"), listed.map((each) => row(each, each === space, time)));
-  offerSpaces(listed.filter(({ stored }) => stored?.kind === "snowflake").map(({ name }) => name), selected);
-
-  byId("prefix").hidden = !listed.length && !prefix;
-  byId("empty").hidden = listed.length > 0;
-  show(byId("empty"), whyEmpty(prefix, storeError));
-  byId("previous").disabled = !starts.length;
-  byId("next").disabled = matching.length <= pageSize;
-  byId("pager").hidden = byId("previous").disabled && byId("next").disabled;
-  show(byId("position"), new Text(`Page ${starts.length + 1}`));
-  return space;
+  const space = selectedSpace();
+  const watched = !space || known.some(({ name }) => name === selected) ? known : [...known, space];
+  sample(watched);
+  main.hidden = false;
+  showHealth(overview, watched, stored.at);
+  show(byId("rows"), listed.map((each) => row(each, each.name === selected, overview.time)));
+  showPager(overview.storeState);
+  showDetail();
+  if (space && needsInspecting()) inspect(selected);
 }
 
-function whyEmpty(prefix, storeError) {
-  if (storeError) return el("span", {}, "Spaces cannot be listed without the store.");
-  if (prefix) return el("span", {}, `No space's name starts with "${prefix}". Case matters.`);
+function showPager(storeState) {
+  const { find, after } = place();
+  byId("prefix").hidden = !known.length && !find;
+  byId("empty").hidden = known.length > 0;
+  show(byId("empty"), !known.length && whyEmpty(find, storeState));
+  byId("previous").disabled = !after;
+  show(byId("previous"), new Text(after && !earlier.length ? "First" : "Previous")); // a link has no earlier pages
+  byId("next").disabled = known.length <= pageSize;
+  byId("pager").hidden = byId("previous").disabled && byId("next").disabled;
+}
+
+function whyEmpty(find, storeState) {
+  if (storeState) return el("span", {}, "Spaces are listed once the store answers.");
+  if (find) return el("span", {}, `No space's name starts with "${find}". Case matters, and a family's member is listed after its first use.`);
   const first = el("code", {}, `curl ${new URL("v1/next/snowflake", location.href)}`);
   if (hasToken()) return el("span", {}, "No spaces yet, or none that this token covers. Make one with ", el("code", {}, "firn create NAME"), ".");
   return el("span", {}, "No spaces yet. Draw a first ID with ", first, ", or make a space with ", el("code", {}, "firn create NAME"), ".");
+}
+
+// The listing has all there is to say of a space, but for a snowflake's slots.
+const needsInspecting = () => !known.some(({ name, stored }) => name === selected && stored && stored.kind !== "snowflake");
+
+function selectedSpace() {
+  if (!selected) return undefined;
+  const space = known.find(({ name }) => name === selected) ?? { name: selected };
+  const about = needsInspecting() ? inspected.name === selected && inspected.about : { value: space.stored };
+  return { ...space, stored: space.stored ?? about.value, about };
+}
+
+// inspect goes at its own pace, so that a slow store does not hold up the rest of the page.
+async function inspect(name) {
+  if (inspecting?.name === name) return;
+  const question = (inspecting = { name });
+  const about = await ask(`v1/status/${encodeURIComponent(name)}`);
+  if (question !== inspecting) return;
+  [inspected, inspecting] = [{ name, about }, undefined];
+  showDetail();
+}
+
+function showDetail() {
+  const space = selectedSpace();
+  const panel = byId("detail");
+  panel.hidden = !space;
+  show(panel, space && detail(space));
+  offerSpaces([...known.slice(0, pageSize), space].map((each) => each?.stored).filter((each) => each?.kind === "snowflake"), selected);
+  if (!reveal || !space) return;
+  panel.scrollIntoView({ block: "nearest" });
+  reveal = !space.about; // it grows once it has its answer
 }
 
 // on makes a change at an event, and refreshes the page at once.
@@ -121,18 +147,46 @@ function on(id, type, change) {
   });
 }
 
-on("rows", "click", ({ target }) => (selected = target.closest("tr").dataset.space));
-on("prefix", "input", () => (starts = []));
-on("previous", "click", () => starts.pop());
-on("next", "click", () => {
-  const { name } = listed.at(-1);
-  if (starts.at(-1) !== name) starts.push(name); // a second click can come before the page has turned
+// arrive follows a link, or the browser's back button.
+function arrive() {
+  const { find = "" } = place();
+  if (find !== byId("prefix").value.trim()) {
+    byId("prefix").value = find;
+    earlier = [];
+    if (!main.hidden) byId("spaces").scrollIntoView({ block: "nearest" });
+  }
+  refresh();
+}
+
+main.addEventListener("click", ({ target, ctrlKey, metaKey, shiftKey }) => {
+  const link = target.closest("a");
+  if (!link) return target.closest("#rows tr")?.querySelector("a").click();
+  if (link.closest("#detail") || ctrlKey || metaKey || shiftKey) return;
+  reveal = true;
+  if (link.hash === location.hash) showDetail();
 });
-on("forget", "click", () => setToken(""));
+on("prefix", "input", ({ target }) => {
+  earlier = [];
+  go({ find: target.value.toWellFormed().trim(), after: "" });
+});
+on("previous", "click", () => go({ after: earlier.pop() }));
+on("next", "click", () => {
+  const { after } = place();
+  const last = known[pageSize - 1]?.name;
+  if (after === last) return; // a second click can come before the page has turned
+  earlier.push(after);
+  go({ after: last });
+});
 on("login", "submit", (event) => {
   event.preventDefault();
   setToken(byId("token").value.trim());
   byId("token").value = "";
 });
-document.addEventListener("visibilitychange", refresh);
-refresh();
+byId("forget").addEventListener("click", () => {
+  history.replaceState(null, "", location.pathname);
+  byId("prefix").value = "";
+  lock("");
+});
+document.addEventListener("visibilitychange", () => byId("login").hidden && refresh());
+addEventListener("hashchange", arrive);
+arrive();

@@ -1,23 +1,60 @@
-// Turns the server's counts of issued IDs into rates.
+// Works out rates: this server's from its counts, and the whole fleet's from the store's marks.
 
 const historyLength = 30;
+const recent = 10_000; // ms of a mark's moves that make its rate
+const fewestMoves = 3;
 
-let samples = new Map(); // by space: {issued, at, rates}
+let samples = new Map(); // by space: {own: {issued, at, rates}, mark: {taken, moves}}
 
-// sample takes the counts of the listed spaces, and forgets all others.
-export function sample(spaces) {
-  const at = performance.now();
+// sample takes the counts of these spaces, and forgets all others.
+export function sample(spaces, at = performance.now()) {
   samples = new Map(
-    spaces.map(({ name, usage }) => {
-      const issued = BigInt(usage?.issued ?? 0);
+    spaces.map(({ name, stored, usage }) => {
       const last = samples.get(name);
-      if (!last || issued < last.issued) return [name, { issued, at, rates: [] }]; // a restarted server counts from 0
-      if (at - last.at < 500) return [name, last]; // too short a time to give a fair rate
-      const rate = (Number(issued - last.issued) * 1000) / (at - last.at);
-      return [name, { issued, at, rates: [...last.rates, rate].slice(-historyLength) }];
+      const mark = stored?.kind === "counter" && moved(last?.mark, BigInt(stored.taken), BigInt(usage?.stock ?? 0), at);
+      return [name, { own: counted(last?.own, BigInt(usage?.issued ?? 0), at), mark }];
     }),
   );
 }
 
-// ratesOf returns a space's recent IDs per second, oldest first.
-export const ratesOf = (name) => samples.get(name)?.rates ?? [];
+function counted(last, issued, at) {
+  if (!last || issued < last.issued) return { issued, at, rates: [] }; // a restarted server counts from 0
+  if (at - last.at < 500) return last; // too short a time to give a fair rate
+  const rate = (Number(issued - last.issued) * 1000) / (at - last.at);
+  return { issued, at, rates: [...last.rates, rate].slice(-historyLength) };
+}
+
+// This server's stock is known, so what it fetches ahead is not counted as use.
+function moved(last, taken, stock, at) {
+  if (!last || taken < last.taken) return { taken, moves: [] }; // numbers were given back
+  if (taken === last.taken) return last;
+  const moves = [...last.moves, { used: taken - stock, at }];
+  return { taken, moves: moves.filter((move, i) => at - move.at <= recent || i >= moves.length - fewestMoves) };
+}
+
+// ratesOf returns a space's recent IDs per second on this server, oldest first.
+export const ratesOf = (name) => samples.get(name)?.own.rates ?? [];
+
+// ownRate follows a rise at once, and a fall within three samples.
+export function ownRate(name) {
+  const rates = ratesOf(name).slice(-3);
+  return rates.length && Math.max(rates.at(-1), rates.reduce((sum, rate) => sum + rate) / rates.length);
+}
+
+// fleetRate returns how many of a counter's numbers all processes take in a second, or 0 if that is not known.
+// A mark moves in blocks, so one move is no rate: it is measured from move to move, and lapses when they stop.
+export function fleetRate(name, now = performance.now()) {
+  const moves = samples.get(name)?.mark.moves ?? [];
+  if (moves.length < fewestMoves) return 0;
+  const [first, last] = [moves[0], moves.at(-1)];
+  const time = last.at - first.at;
+  if (time < 2000 || now - last.at > (3 * time) / (moves.length - 1)) return 0;
+  return Math.max(0, (Number(last.used - first.used) * 1000) / time);
+}
+
+// timeLeft returns the seconds that a counter lasts. Without the fleet's rate, they are only an upper bound.
+export function timeLeft({ name, stored, usage }) {
+  const [fleet, own] = [fleetRate(name), ownRate(name)];
+  const rate = Math.max(fleet, own);
+  return { seconds: (Number(stored.left) + Number(usage?.stock ?? 0)) / rate, rate, known: fleet > 0 };
+}

@@ -1,16 +1,18 @@
 // One space's row in the table.
 
 import { el, note, svg } from "./dom.js";
-import { ratesOf } from "./rates.js";
-import { roughly, secondsUntil, span, year } from "./words.js";
+import { hasTroubleUnder, troubleOf } from "./health.js";
+import { link } from "./place.js";
+import { ownRate, ratesOf, timeLeft } from "./rates.js";
+import { count, roughly, secondsUntil, span, year } from "./words.js";
 
 export function row(space, selected, now) {
-  const { name, stored, usage } = space;
-  const fault = stored?.error ? "cannot be used" : stored?.rewound ? "refuses: store went back" : usage?.error && "cannot reserve";
+  const { name, stored } = space;
+  const fault = troubleOf(name)?.problem || (stored?.rewound && "rewound") || (stored?.kind === "family" && hasTroubleUnder(name) && "members in trouble");
   return el(
     "tr",
-    { "data-space": name, class: selected ? "selected" : "" },
-    el("th", { scope: "row" }, el("button", { type: "button", "aria-pressed": selected }, name), note(kind(space)), fault && warning(fault)),
+    { "data-key": name, "aria-current": selected },
+    el("th", { scope: "row" }, link({ space: name }, name), note(kind(space)), fault && warning(fault)),
     el("td", { "data-label": "Rate" }, rate(space)),
     el("td", { "data-label": "Reserve" }, reserve(space)),
     el("td", { "data-label": "Ends" }, end(space, now)),
@@ -43,16 +45,19 @@ function sparkline(rates) {
   );
 }
 
-function reserve({ stored, usage }) {
+function reserve({ name, stored, usage }) {
   if (!usage?.open) return ["–"];
   if (stored?.ordered) return ["none", note("each call writes")];
-  const time = usage.holdLeftSeconds > 0 ? span(usage.holdLeftSeconds) : warning("none");
+  // The server goes by a counter's average rate, which lags when traffic rises.
+  const drained = usage.kind === "snowflake" ? Infinity : Number(usage.stock) / ownRate(name);
+  const time = usage.holdLeftSeconds > 0 ? span(Math.min(usage.holdLeftSeconds, drained || 0)) : warning("none");
   if (usage.kind !== "snowflake") return [time, note(`in ${roughly(usage.stock)} numbers`)];
   const lead = usage.leadSeconds >= 0.001 ? `, lead ${span(usage.leadSeconds)}` : "";
-  return [time, note(`in ${usage.slots.length} ${usage.slots.length === 1 ? "slot" : "slots"}${lead}`)];
+  return [time, note(`in ${count(usage.slots.length, "slot")}${lead}`)];
 }
 
-function end({ name, stored }, now) {
+function end(space, now) {
+  const { stored } = space;
   if (!stored || stored.error) return ["–"];
   if (stored.kind === "snowflake") {
     const [date] = stored.ends.split("T");
@@ -62,7 +67,13 @@ function end({ name, stored }, now) {
   }
   if (stored.kind === "family") return [`${roughly(stored.left)} numbers`, note("per member")];
   if (stored.left === "0") return [warning("all reserved")];
-  const rates = ratesOf(name);
-  const left = (Number(stored.left) * rates.length) / rates.reduce((sum, rate) => sum + rate, 0);
-  return [`${roughly(stored.left)} left`, left < 1000 * year && (left < year ? warning : note)(`${span(left)} at this rate`)];
+  const { seconds, words } = lasts(space) ?? {};
+  return [`${roughly(stored.left)} left`, words && (seconds < year ? warning : note)(words)];
+}
+
+// lasts puts a counter's time left in words, unless it is unknown or endless.
+export function lasts(space) {
+  const { seconds, rate, known } = timeLeft(space);
+  if (!(seconds < 1000 * year)) return undefined;
+  return { seconds, words: known ? `${span(seconds)} at the fleet's ${roughly(rate)}/s` : `at most ${span(seconds)}, by this server alone` };
 }

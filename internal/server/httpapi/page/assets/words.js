@@ -7,6 +7,8 @@ export const roughly = (n) =>
     ? Number(n).toLocaleString("en", { maximumFractionDigits: Number(n) < 10 ? 1 : 0 })
     : Number(n).toLocaleString("en", { notation: "compact", compactDisplay: "long", maximumSignificantDigits: 3, roundingMode: "trunc" });
 
+export const count = (n, noun) => `${exact(n)} ${noun}${n === 1 ? "" : "s"}`;
+
 export const year = 31_556_952;
 
 const units = [["years", year], ["days", 86_400], ["h", 3600], ["min", 60], ["s", 1]];
