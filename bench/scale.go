@@ -1,6 +1,7 @@
 package main
 
 import (
+	"database/sql"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +18,7 @@ func scale(b *bench) {
 	for _, size := range []struct {
 		small int
 		costs func(*bench, int) []figure
-	}{{1000, costsWithSpaces}, {100, costsWithSlots}} {
+	}{{1000, costsWithSpaces}, {100, costsWithSlots}, {100_000, costsWithMembers}} {
 		var small, large []figure
 		b.within(func() { small = size.costs(b, size.small) })
 		b.within(func() { large = size.costs(b, 10*size.small) })
@@ -71,6 +72,24 @@ func costsWithSpaces(b *bench, n int) []figure {
 		{"closing %d", closing, nanos},
 		{"`firn status` of %d spaces", command("status"), nanos},
 		{"`firn next` in a store of %d spaces", command("next"), nanos},
+	}
+}
+
+func costsWithMembers(b *bench, n int) []figure {
+	path := filepath.Join(b.dir, uniqueName()+".db")
+	run := func(args ...string) { check(exec.Command(b.firn(), append(args, "--store", path)...).Run()) }
+	run("create", "order:*", "--counter")
+	run("next", "order:0")
+	db := must(sql.Open("sqlite", path))
+	must(db.ExecContext(b.ctx, `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?)
+		INSERT INTO firn_records (name, value) SELECT printf('space/order:%07d', i), (SELECT value FROM firn_records WHERE name = 'space/order:0') FROM n`, n))
+	check(db.Close())
+	first := timed(func() { run("next") })
+	command := func(args ...string) float64 { return sustained(b.sustain/5, 1, repeat(func() { run(args...) })) }
+	return []figure{
+		{"the first start after another program wrote %d members", first, nanos},
+		{"`firn status` beside %d members", command("status"), nanos},
+		{"`firn next` beside %d members", command("next"), nanos},
 	}
 }
 

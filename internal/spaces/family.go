@@ -3,7 +3,6 @@ package spaces
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/core/spacename"
@@ -21,21 +20,4 @@ func FamilyOf(ctx context.Context, store firn.Store, space firn.Space) (string, 
 		}
 	}
 	return "", nil
-}
-
-// WithoutMembers drops the counters that a family in the sorted list stands for,
-// so that one for each day or tenant does not crowd out the rest. A family sorts
-// before its members.
-func WithoutMembers(sorted []firn.Space) (kept []firn.Space) {
-	families := map[string]bool{}
-	isListed := func(family string) bool { return families[family] }
-	for _, space := range sorted {
-		if space.Kind() == firn.KindFamily {
-			families[space.Name] = true
-		}
-		if space.Kind() != firn.KindCounter || !slices.ContainsFunc(spacename.Families(space.Name), isListed) {
-			kept = append(kept, space)
-		}
-	}
-	return kept
 }
