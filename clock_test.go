@@ -205,6 +205,25 @@ func TestAWrongStoreClockStopsNoFleet(t *testing.T) {
 	}
 }
 
+func TestAStoreClockThatFallsBehindMovesNoOldFloor(t *testing.T) {
+	for _, step := range []time.Duration{-2 * time.Hour, -year} {
+		inWorld(t, func(w *world) {
+			store := new(atomic.Int64)
+			h := w.host(store, 0)
+			running := h.open()
+			testkit.Check(w, firn.Recover(w.Context(), h.store, 1))
+			time.Sleep(20 * time.Minute)
+			for range 2 {
+				store.Add(int64(step))
+				time.Sleep(time.Minute)
+				w.wantTrueTime(w.host(store, 0).open())
+				time.Sleep(time.Minute)
+				w.wantTrueTime(running)
+			}
+		})
+	}
+}
+
 func TestALeapWithoutAStoreClockIsLoudAndCanBeUndone(t *testing.T) {
 	inWorld(t, func(w *world) {
 		h, other := w.host(nil, 0), w.host(nil, 0)

@@ -98,7 +98,24 @@ func (v *View) vouch(agreed *View) record.ClockNote {
 	case ahead <= (Tolerance / 2).Milliseconds():
 		return record.ClockNote{}
 	}
-	return record.ClockNote{Behind: ahead, At: now}
+	if note = agreed.Era.Clock; agreed.storeBehind() == 0 {
+		note.Era, note.Was = agreed.Era.Number, agreed.hostAhead()
+	}
+	note.Behind, note.At = ahead, now
+	return note
+}
+
+// floorBehind returns how many milliseconds the floor of an era is behind the
+// hosts' time, which IDs carry. A clock that fell behind later does not count.
+func (v *View) floorBehind(number, hostMillis int64) int64 {
+	behind := hostMillis - v.latest()
+	if number <= v.Era.Clock.Era {
+		behind = min(behind, v.Era.Clock.Was)
+	}
+	if behind <= skew.Milliseconds() {
+		return 0 // within the skew all hosts must find one floor, as the next era builds on it
+	}
+	return behind
 }
 
 func apart(a, b int64) time.Duration { return time.UnixMilli(a).Sub(time.UnixMilli(b)).Abs() }

@@ -39,21 +39,16 @@ func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMi
 // slotFloors returns the position of each of the era's floors.
 func (v *View) slotFloors(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) (floors []uint64) {
 	var floor uint64
-	// IDs carry the hosts' time, so allow for a store whose clock is behind theirs.
-	// Within the skew all hosts must find one floor, as the next era builds on it.
-	behind := hostMillis - v.latest()
-	if behind <= skew.Milliseconds() {
-		behind = 0
-	}
 	for i, ms := range v.Era.Floors {
-		if number := v.Era.Number - int64(len(v.Era.Floors)-1-i); number > stamp.Number && raised > 0 {
+		number := v.Era.Number - int64(len(v.Era.Floors)-1-i)
+		if number > stamp.Number && raised > 0 {
 			// A loss that outlasts the ageing can have taken a whole hold above that floor.
 			if i < len(v.Era.LostFrom) && ms-v.Era.LostFrom[i] > Ageing.Milliseconds() {
 				raised = g.Position(g.TickOf(raised) + longestHold(v.Era)/g.TickMillis + 1)
 			}
 			floor = max(floor, raised)
 		}
-		floor = pastSlack(g, ms+behind, floor)
+		floor = pastSlack(g, ms+v.floorBehind(number, hostMillis), floor)
 		floors = append(floors, floor)
 	}
 	return floors

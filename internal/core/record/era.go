@@ -49,6 +49,11 @@ type Era struct {
 type ClockNote struct {
 	Behind int64 `json:"behind_ms"`
 	At     int64 `json:"at"` // when one of them last said so, by its own clock
+
+	// The floors up to this era were set before the clock fell behind, when it
+	// was behind by no more than Was.
+	Era int64 `json:"era,omitzero"`
+	Was int64 `json:"was_ms,omitzero"`
 }
 
 // A Stamp is how much of the store's past a space has allowed for. Each number only rises.
