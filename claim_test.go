@@ -11,6 +11,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/testkit"
 )
 
@@ -370,5 +371,28 @@ func TestSuccessorWaitsATickRatherThanPassItsLead(t *testing.T) {
 		gen = w.process().open(opts)
 		wantRising(w, before, draw(w, gen, 1))
 		wantEqual(w, "lead", gen.Status().Lead, time.Hour)
+	})
+}
+
+func TestACallerWhoWaitsOnADamagedSlotFloodsNoStore(t *testing.T) {
+	inWorld(t, func(w *world) {
+		store := testkit.Wrap(w.process())
+		gen := testkit.Must(firn.Open(w.Context(), store, "js53", firn.Options{Logger: w.process().logger()}))
+		defer gen.Close()
+		for key, value := range testkit.Must(store.List(w.Context(), record.SlotPrefix("js53"))) {
+			testkit.Check(w, store.CompareAndSwap(w.Context(), key, value, []byte("?")))
+		}
+		time.Sleep(time.Minute)
+		most := store.Reads.Load() + 100
+		store.Before(testkit.Reads, func(testkit.Call) error {
+			if store.Reads.Load() > most {
+				time.Sleep(time.Second) // or the test's clock would stand still
+			}
+			return nil
+		})
+		wantError(w, errOf(gen.Next(within(w, time.Second))), "damaged")
+		if store.Reads.Load() > most {
+			w.Error("over 100 reads in a second")
+		}
 	})
 }

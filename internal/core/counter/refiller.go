@@ -133,9 +133,9 @@ func (f *refiller) round(ctx context.Context) (time.Duration, error) {
 	case waiting:
 		f.loop.Kick()
 	case f.limited:
-		return time.Second, err
+		return time.Second, nil
 	}
-	return checkInterval, err
+	return checkInterval, nil // any other error has ended its requests, so the next need not wait
 }
 
 // fetch carries out a plan, and delivers the result.

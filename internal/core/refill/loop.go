@@ -5,7 +5,6 @@ package refill
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -52,7 +51,7 @@ func NewLoop() *Loop {
 }
 
 // Start calls round after delay, and again whenever it is kicked or the delay
-// that round returned has passed.
+// that round returned has passed. After an error, kicks wait for ErrorPause.
 func (l *Loop) Start(delay time.Duration, round func(context.Context) (time.Duration, error)) {
 	l.round = round
 	l.ctx, l.cancel = context.WithCancel(context.Background())
@@ -117,7 +116,7 @@ func (l *Loop) work() {
 			l.timeout = max(l.timeout/2, firstTimeout)
 		}
 		cancel()
-		if errors.Is(err, errs.ErrUnavailable) || errors.Is(err, errs.ErrNoSlot) {
+		if err != nil {
 			rest := min(ErrorPause, delay)
 			l.pause(rest, nil)
 			delay -= rest
