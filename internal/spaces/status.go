@@ -90,7 +90,7 @@ func withSlots(ctx context.Context, store firn.Store, all []firn.Space) (_ []Sta
 	for i, space := range all {
 		if name := space.Name; space.Kind() == firn.KindSnowflake {
 			switch space, err = firn.Inspect(ctx, store, name); {
-			case errors.Is(err, firn.ErrUnavailable):
+			case errors.Is(err, firn.ErrUnavailable), errors.Is(err, context.Canceled):
 				return nil, err
 			case err != nil: // such as a damaged slot
 				space = firn.Space{Name: name, Err: err}

@@ -1,12 +1,15 @@
 package spaces_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
+	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/spaces"
 	"github.com/firnid/firn/internal/testkit"
 )
@@ -22,6 +25,22 @@ func TestListReadsCountersAtOnce(t *testing.T) {
 	counted := testkit.Wrap(store)
 	if found, err := spaces.List(t.Context(), counted); err != nil || len(found) != counters || counted.Reads.Load() != 2 {
 		t.Errorf("got %d spaces from %d reads and %v, want %d from 2, one of them for the era", len(found), counted.Reads.Load(), err, counters)
+	}
+}
+
+func TestACancelledListBlamesNoSpace(t *testing.T) {
+	store := testkit.Wrap(firntest.NewStore())
+	testkit.Check(t, spaces.CreateSnowflake(t.Context(), store, "orders", firn.SnowflakeSpec{}))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	store.Before(testkit.List, func(call testkit.Call) error {
+		if call.Key == record.SlotPrefix("orders") {
+			cancel()
+		}
+		return ctx.Err()
+	})
+	if found, err := spaces.List(ctx, store); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %d spaces and %v", len(found), err)
 	}
 }
 
