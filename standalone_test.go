@@ -62,3 +62,14 @@ func TestStandaloneRefusals(t *testing.T) {
 	wantError(t, try(6, firn.StandaloneOptions{After: 1<<62 | 6<<12}), "over a day")
 	testkit.Check(t, testkit.Must(firn.NewStandalone(6, firn.StandaloneOptions{})).Close())
 }
+
+func TestAClockBeforeTheEpochWrapsInNoLayout(t *testing.T) {
+	inWorld(t, func(w *world) {
+		p, layout := w.process(), testkit.Must(firn.ParseLayout("time=50,worker=3,sequence=10,tick=1s,epoch=2025-01-01"))
+		gen := testkit.Must(firn.NewStandalone(1, firn.StandaloneOptions{Layout: layout, Now: p.now}))
+		defer gen.Close()
+		first := testkit.Must(gen.Next(w.Context()))
+		p.step(-50 * year)
+		wantEqual(w, "the next ID", testkit.Must(gen.Next(w.Context())), first+1)
+	})
+}

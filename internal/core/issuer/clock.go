@@ -1,7 +1,6 @@
 package issuer
 
 import (
-	"math"
 	"time"
 
 	"github.com/firnid/firn/internal/cycles"
@@ -67,7 +66,8 @@ type horizon struct {
 
 func (h horizon) at(now Instant) int64 {
 	if h.ms == 0 {
-		return math.MaxInt64 / 2
+		// Millennia ahead, but short of where the cursor puts a clock that is before the epoch.
+		return now.Millis + 1<<50
 	}
 	return h.ms + (now.Mono - h.mono).Milliseconds()
 }
