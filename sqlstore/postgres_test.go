@@ -1,13 +1,17 @@
 package sqlstore_test
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/sqlstore"
@@ -31,6 +35,20 @@ func TestPostgres(t *testing.T) {
 		at.exec(t, "GRANT SELECT, INSERT, UPDATE ON TABLE_NAME TO plain")
 		testkit.Check(t, create(t.Context(), store, "a"))
 		testkit.Check(t, store.CompareAndSwap(t.Context(), "a", []byte("v"), []byte("w")))
+	})
+	t.Run("HostAhead", func(t *testing.T) {
+		before := time.Now()
+		ahead := before.Add(2 * time.Minute).UTC().Truncate(time.Second)
+		_, err := firn.Open(t.Context(), at.fresh().open(t), "js53", firn.Options{Now: func() time.Time { return ahead }})
+		if !errors.Is(err, firn.ErrClock) {
+			t.Fatalf("got %v, want %v", err, firn.ErrClock)
+		}
+		mentions(t, err, "this host's says "+ahead.Format(time.RFC3339))
+		_, rest, _ := strings.Cut(err.Error(), "the store's ")
+		named, _, _ := strings.Cut(rest, ",")
+		if store, bad := time.Parse(time.RFC3339, named); bad != nil || store.Before(before.Add(-time.Second)) || time.Until(store) > 10*time.Second {
+			t.Errorf("%q does not name the store's time", err)
+		}
 	})
 	t.Run("SearchPath", func(t *testing.T) {
 		for _, role := range []string{"one", "two"} {
