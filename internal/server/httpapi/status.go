@@ -128,7 +128,6 @@ func (c call) status() error {
 	defer cancel()
 	var o overview
 	var wg sync.WaitGroup
-	wg.Go(func() { o.Trouble.Survey = c.svc.Survey(ctx, c.access) })
 	wg.Go(func() {
 		if err := c.svc.Ready(ctx); err != nil && ctx.Err() == nil {
 			o.NotReady = err.Error()
@@ -140,6 +139,7 @@ func (c call) status() error {
 		}
 	})
 	stored, err := c.svc.List(ctx, c.access)
+	o.Trouble.Survey = c.svc.Survey(ctx, c.access, stored)
 	// Members in trouble have their own list.
 	stored = slices.DeleteFunc(stored, func(space firn.Space) bool { return space.MemberOf != "" && c.access.Allows(space.MemberOf) })
 	if err == nil && at.prefix != "" {

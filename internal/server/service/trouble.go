@@ -58,10 +58,11 @@ type Survey struct {
 	PartlyRead []string  `json:"partlyRead"`  // families with more members than were read
 }
 
-// Survey looks for trouble in the spaces that the caller may use: in the store's
-// overview, in those that are open here, and in a few snowflakes' slots, which take
-// turns. What the store has not given when ctx ends is left out.
-func (s *Service) Survey(ctx context.Context, access *Access) Survey {
+// Survey looks for trouble in the spaces that the caller may use: in those that List
+// has shown it, the rest of the store's overview, those that are open here, and a few
+// snowflakes' slots, which take turns. What the store has not given when ctx ends
+// is left out.
+func (s *Service) Survey(ctx context.Context, access *Access, shown []firn.Space) Survey {
 	survey := Survey{SlotsRead: []string{}, PartlyRead: []string{}}
 	found := map[string]Trouble{}
 	add := func(t Trouble) { // the store's word comes first, as it explains why reserving fails
@@ -74,7 +75,7 @@ func (s *Service) Survey(ctx context.Context, access *Access) Survey {
 	var snowflakes []string
 	var warnings []Trouble
 	rewound := map[string]bool{} // after a restore every member refuses, and the family says so for all
-	for _, space := range listed {
+	for _, space := range byName(slices.Concat(shown, listed)) {
 		if !access.Allows(space.Name) || rewound[space.MemberOf] {
 			continue
 		}

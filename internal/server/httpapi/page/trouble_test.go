@@ -88,7 +88,7 @@ func futureSlot(v *visit) {
 	v.see("#state", "2 spaces in trouble")
 	v.see(troubleWith("s19"), "slot in the future", "firn reclaim")
 	v.click(troubleWith("s19") + " a")
-	v.see("#detail", "s19", "firn reclaim")
+	v.see("#detail", "s19", "firn reclaim", "0 of 4")
 	v.wantCount(".map .future", 1)
 	v.photograph("future")
 }
@@ -167,15 +167,20 @@ func limitedToken(v *visit) {
 	const secret = "token-for-one-member"
 	v.counter("order:*", firn.CounterSpec{Max: 9999})
 	v.useUp("order:asia", 9999)
-	v.serve(testkit.Must(service.ParseTokens(secret + " order:us")))
+	for i := range 1100 { // so that an overview stops before the token's members
+		v.spend(fmt.Sprintf("order:%04d", i), 1)
+	}
+	v.useUp("order:za", 9500)
+	v.serve(testkit.Must(service.ParseTokens(secret + " order:us order:za")))
 	space := testkit.Must(v.svc.Space(v.Context(), testkit.Must(v.svc.Authenticate(secret)), "order:us"))
 	testkit.Must(space.Next(v.Context()))
 	v.do(chromedp.Navigate("http://" + v.addr + "/#space=order:us&find=order"))
 	v.see("#login", "needs a token")
 	v.enter("#token", secret+"\r")
 	v.see(`#rows [data-key="order:us"]`, "1 issued")
-	v.see("#state", "Live")
-	v.wantCount("#rows tr", 1)
+	v.see("#state", "1 space in trouble")
+	v.see(troubleWith("order:za"), "nearly used up")
+	v.wantCount("#rows tr", 2)
 
 	cut(v.server)
 	v.see("#state", "Server down")
