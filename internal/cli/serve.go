@@ -32,6 +32,7 @@ Every flag has an environment variable: --max-spaces is $FIRN_MAX_SPACES.`,
 		Example: `  firn serve
   curl ` + server.HTTP.DefaultAddress() + `/v1/next/snowflake
   firn serve --grpc off
+  firn serve --redis unix:/run/firn/redis.sock
   FIRN_STORE=postgres://firn@db/ids firn serve --http :7451 --token-file tokens.txt`,
 		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

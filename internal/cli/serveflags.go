@@ -42,7 +42,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 	f.addresses = map[server.Protocol]string{}
 	names := map[server.Protocol]string{server.HTTP: "HTTP", server.Redis: "the Redis protocol", server.GRPC: "gRPC"}
 	for _, p := range server.Protocols() {
-		flags.Func(string(p), fmt.Sprintf("serve %s at `HOST:PORT`, or off (default %s)", names[p], p.DefaultAddress()), func(s string) error {
+		flags.Func(string(p), fmt.Sprintf("serve %s at `HOST:PORT` or unix:PATH, or off (default %s)", names[p], p.DefaultAddress()), func(s string) error {
 			f.addresses[p] = s
 			return nil
 		})

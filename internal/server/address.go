@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Protocol is one way to reach the server. Its value is also its flag's name.
@@ -34,11 +35,21 @@ func (p Protocol) DefaultAddress() string {
 type Endpoint struct {
 	Protocol Protocol
 	// Addr is resolved already, so the address that is judged is the one that is used.
-	Addr *net.TCPAddr
+	Addr net.Addr
 }
 
 // Exposed reports whether another host may be able to connect.
-func (e Endpoint) Exposed() bool { return !e.Addr.IP.IsLoopback() }
+func (e Endpoint) Exposed() bool {
+	addr, isTCP := e.Addr.(*net.TCPAddr)
+	return isTCP && !addr.IP.IsLoopback()
+}
+
+func (e Endpoint) listen() (net.Listener, error) {
+	if addr, isSocket := e.Addr.(*net.UnixAddr); isSocket {
+		return listenOnSocket(addr)
+	}
+	return net.ListenTCP("tcp", e.Addr.(*net.TCPAddr))
+}
 
 // Endpoints resolves the given addresses. Only if there is none do the protocols
 // that are not [Off] get their defaults, so whoever chooses a port gets no others.
@@ -55,9 +66,9 @@ func Endpoints(given map[Protocol]string) (endpoints []Endpoint, err error) {
 		if !isGiven {
 			address = p.DefaultAddress()
 		}
-		addr, err := resolve(address)
+		addr, err := p.resolve(address)
 		if err != nil {
-			return nil, fmt.Errorf("--%s: %w: write HOST:PORT, such as %s, or %s", p, err, p.DefaultAddress(), Off)
+			return nil, fmt.Errorf("--%s: %w", p, err)
 		}
 		endpoints = append(endpoints, Endpoint{p, addr})
 	}
@@ -67,7 +78,18 @@ func Endpoints(given map[Protocol]string) (endpoints []Endpoint, err error) {
 	return endpoints, nil
 }
 
-func resolve(address string) (*net.TCPAddr, error) {
+func (p Protocol) resolve(address string) (net.Addr, error) {
+	if path, isSocket := strings.CutPrefix(address, socketScheme); isSocket {
+		return socketAddress(path)
+	}
+	addr, err := resolveTCP(address)
+	if err != nil {
+		return nil, fmt.Errorf("%w: write HOST:PORT, such as %s, unix:PATH or %s", err, p.DefaultAddress(), Off)
+	}
+	return addr, nil
+}
+
+func resolveTCP(address string) (*net.TCPAddr, error) {
 	// The resolver would take a missing port for 0, and a word for a service's name.
 	_, port, _ := net.SplitHostPort(address)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
@@ -76,14 +98,14 @@ func resolve(address string) (*net.TCPAddr, error) {
 	return net.ResolveTCPAddr("tcp", address)
 }
 
-// Listeners are the open ports of a server that has yet to run.
+// Listeners are the open ports and sockets of a server that has yet to run.
 type Listeners map[Protocol]net.Listener
 
 // Listen opens every endpoint, or none.
 func Listen(endpoints []Endpoint) (Listeners, error) {
 	listeners := Listeners{}
 	for _, e := range endpoints {
-		l, err := net.ListenTCP("tcp", e.Addr)
+		l, err := e.listen()
 		if err != nil {
 			listeners.Close()
 			if cause, ok := errors.AsType[*os.SyscallError](err); ok {

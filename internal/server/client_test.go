@@ -102,7 +102,11 @@ func (c caller) request(web *http.Client, p *process, method, path string) (stri
 }
 
 func (c caller) redis(address string) *redis.Client {
-	return redis.NewClient(&redis.Options{Addr: address, Password: c.token, TLSConfig: c.tls(), MaxRetries: -1, DialerRetries: 1, ReadTimeout: time.Minute})
+	network := "tcp"
+	if strings.HasSuffix(address, ".sock") {
+		network = "unix"
+	}
+	return redis.NewClient(&redis.Options{Network: network, Addr: address, Password: c.token, TLSConfig: c.tls(), MaxRetries: -1, DialerRetries: 1, ReadTimeout: time.Minute})
 }
 
 func (c caller) dialRedis(address string) client {

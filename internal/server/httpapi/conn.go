@@ -30,7 +30,7 @@ type conn struct {
 	server   *Server
 	socket   net.Conn // below any TLS; closing it never waits
 	in       *bufio.Reader
-	loopback bool // whether its listener can be reached from this machine alone
+	loopback bool // whether it came to a loopback port, which a web page can reach under any name
 	place    *service.Connection
 	caller   caller
 	busy     atomic.Bool // from a request's first byte to its answer's last
