@@ -15,8 +15,8 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/spaces"
-	"github.com/firnid/firn/internal/storeurl"
 	firnv1 "github.com/firnid/firn/proto/firn/v1"
 )
 
@@ -56,7 +56,7 @@ func wantIDs(got, want int) {
 }
 
 func libraryFace(b *bench, location string) face {
-	store := must(storeurl.Open(b.ctx, location))
+	store := must(anystore.Open(b.ctx, location))
 	var sources sync.Map
 	b.Cleanup(func() {
 		var wg sync.WaitGroup

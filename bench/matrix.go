@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -47,7 +47,7 @@ const (
 
 // prepare creates the spaces that are not presets.
 func (m *grid) prepare(location string) {
-	store := must(storeurl.Open(m.ctx, location))
+	store := must(anystore.Open(m.ctx, location))
 	defer store.Close()
 	for name, spec := range map[string]firn.CounterSpec{"counter": {}, "ordered": {Ordered: true}, "shuffled": {Shuffled: true}, "many:*": {}} {
 		check(firn.CreateCounter(m.ctx, store, name, spec))

@@ -13,7 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/testserver"
 	"github.com/firnid/firn/sqlstore"
 )
@@ -25,7 +25,7 @@ func (b *bench) server(kind testserver.Kind, settings ...string) *testserver.Ser
 }
 
 func (b *bench) connect(server *testserver.Server) firn.Store {
-	store := must(storeurl.Open(b.ctx, server.URL()))
+	store := must(anystore.Open(b.ctx, server.URL()))
 	b.Cleanup(func() { store.Close() })
 	return store
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/firnid/firn/internal/cli/csvfill"
 	"github.com/firnid/firn/internal/cli/when"
 	"github.com/firnid/firn/internal/spaces"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/storeurl"
 )
 
 // A backfillRun is one run of firn backfill.

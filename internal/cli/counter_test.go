@@ -10,8 +10,9 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/firntest"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/testkit"
+	"github.com/firnid/firn/storeurl"
 )
 
 // backUp returns a function that puts a counter's record back as it is now.
@@ -32,7 +33,7 @@ func backUp(t *testing.T, store firn.Store, name string) (restore func()) {
 
 // backUp also opens the store, which the caller closes.
 func (s storeFile) backUp(t *testing.T, name string) (storeurl.Store, func()) {
-	store, err := storeurl.OpenExisting(t.Context(), string(s))
+	store, err := anystore.OpenExisting(t.Context(), string(s))
 	testkit.Check(t, err)
 	return store, backUp(t, store, name)
 }

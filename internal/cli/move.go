@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/anystore"
 )
 
 // targetVariable keeps the new store's password out of the process list.
@@ -51,18 +51,18 @@ func (a *app) move(ctx context.Context, out io.Writer, target string) error {
 	if err != nil {
 		return err
 	}
-	name := storeurl.Name(target)
-	if storeurl.Same(source, target) {
+	name := anystore.Name(target)
+	if anystore.Same(source, target) {
 		return fmt.Errorf("%s is both the old store and the new one: give the old one in --store or FIRN_STORE, and another in --to", name)
 	}
 	opening, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	from, err := storeurl.OpenExisting(opening, source)
+	from, err := anystore.OpenExisting(opening, source)
 	if err != nil {
 		return err
 	}
 	defer a.close(from)
-	to, err := storeurl.Open(opening, target)
+	to, err := anystore.Open(opening, target)
 	if err != nil {
 		return fmt.Errorf("--to: %w", err)
 	}
@@ -74,6 +74,6 @@ func (a *app) move(ctx context.Context, out io.Writer, target string) error {
 	_, err = fmt.Fprintf(out, `Moved %d records to %s, and sealed %s.
 Now give every process the new store, in FIRN_STORE or --store, and restart it. Until then it issues what it holds, and then fails.
 Keep the old store: a process that you overlook would start again in an empty one.
-`, records, name, storeurl.Name(source))
+`, records, name, anystore.Name(source))
 	return err
 }

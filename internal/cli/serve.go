@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/server"
-	"github.com/firnid/firn/internal/storeurl"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -82,11 +82,11 @@ func (a *app) serve(ctx context.Context, f *serveFlags, stderr io.Writer) error 
 
 	opening, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
-	store, err := storeurl.Open(opening, location)
+	store, err := anystore.Open(opening, location)
 	if err != nil {
 		return errors.Join(err, ctx.Err())
 	}
 	defer a.close(store)
-	log.Info("starting", "version", config.Version, "store", storeurl.Redacted(location), "tokens", config.Service.Tokens != nil)
+	log.Info("starting", "version", config.Version, "store", anystore.Redacted(location), "tokens", config.Service.Tokens != nil)
 	return server.Run(ctx, store, listeners, config)
 }

@@ -6,15 +6,16 @@ import (
 	"io"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/spaces"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/storeurl"
 )
 
 func (a *app) storeLocation() (string, error) {
 	if a.location != nil {
 		return *a.location, nil
 	}
-	return storeurl.Default()
+	return anystore.Default()
 }
 
 // openExisting opens the store for a command that has no use for a new one.
@@ -23,7 +24,7 @@ func (a *app) openExisting(ctx context.Context) (storeurl.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return storeurl.OpenExisting(ctx, location)
+	return anystore.OpenExisting(ctx, location)
 }
 
 // openOrCreate opens the store for a command that writes. It creates a missing
@@ -34,13 +35,13 @@ func (a *app) openOrCreate(ctx context.Context, rehearse func(firn.Store) error)
 	if err != nil {
 		return nil, err
 	}
-	if store, err := storeurl.OpenExisting(ctx, location); !errors.Is(err, storeurl.ErrMissing) {
+	if store, err := anystore.OpenExisting(ctx, location); !errors.Is(err, storeurl.ErrMissing) {
 		return store, err
 	}
 	if err := spaces.Rehearse(rehearse); err != nil {
 		return nil, err
 	}
-	return storeurl.Open(ctx, location)
+	return anystore.Open(ctx, location)
 }
 
 // onStore applies do to the store within the timeout, without creating the store.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
 )
@@ -30,7 +30,7 @@ func eachStore(t *testing.T, hold time.Duration, test func(*user, *testserver.Se
 			t.Parallel()
 			server := testserver.For(t, kind)
 			ctx, quiet := t.Context(), slog.New(slog.DiscardHandler)
-			store, err := storeurl.Open(ctx, server.URL())
+			store, err := anystore.Open(ctx, server.URL())
 			testkit.Check(t, err)
 			t.Cleanup(func() { store.Close() })
 			u := &user{t, map[string]firn.Source{}, map[string]firn.ID{}}

@@ -23,9 +23,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/cli"
 	"github.com/firnid/firn/internal/server"
-	"github.com/firnid/firn/internal/storeurl"
 	"github.com/firnid/firn/internal/testkit"
 )
 
@@ -108,7 +108,7 @@ func (p *process) wait() string {
 
 func openStore(t *testing.T, location string) firn.Store {
 	t.Helper()
-	store, err := storeurl.Open(t.Context(), location)
+	store, err := anystore.Open(t.Context(), location)
 	testkit.Check(t, err)
 	t.Cleanup(func() { store.Close() })
 	return store

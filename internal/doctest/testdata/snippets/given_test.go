@@ -14,7 +14,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/storeurl"
+	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/testserver"
 )
 
@@ -40,7 +40,7 @@ func (given) ctx(t *testing.T) context.Context { return t.Context() }
 
 // store is the one that the page's commands use.
 func (given) store(t *testing.T) firn.Store {
-	return must(storeurl.Open(t.Context(), must(storeurl.Default())))
+	return must(anystore.Open(t.Context(), must(anystore.Default())))
 }
 
 func (given) id(*testing.T) firn.ID { return 175928847299117063 }

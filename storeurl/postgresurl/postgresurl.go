@@ -1,4 +1,5 @@
-package storeurl
+// Package postgresurl lets [storeurl.Open] open postgres:// and postgresql:// URLs, with pgx.
+package postgresurl
 
 import (
 	"cmp"
@@ -16,23 +17,33 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/address"
+	"github.com/firnid/firn/internal/sqlurl"
 	"github.com/firnid/firn/sqlstore"
+	"github.com/firnid/firn/storeurl"
 )
 
-func postgresParams() []string {
-	return []string{"user", "password", "passfile", "connect_timeout", "application_name", "options",
-		"target_session_attrs", "default_query_exec_mode", "channel_binding", "require_auth",
-		"sslmode", "sslrootcert", "sslcert", "sslkey", "sslpassword", "sslsni", "sslnegotiation"}
-}
+// Kind returns the kind to pass to [storeurl.Open].
+func Kind() storeurl.Kind { return address.NewKind("postgres", configure, open) }
 
-func openPostgres(ctx context.Context, a address, mustExist bool) (firn.Store, closers, error) {
-	cluster, hosts := new(identity), new(hostRing)
-	for _, host := range a.hosts {
+// configure returns a configuration for each host.
+func configure(a address.Address) (map[string]*pgx.ConnConfig, error) {
+	configs := map[string]*pgx.ConnConfig{}
+	for _, host := range a.Hosts {
 		config, err := postgresConfig(a, host)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		if len(a.hosts) > 1 {
+		configs[host] = config
+	}
+	return configs, nil
+}
+
+func open(ctx context.Context, a address.Address, configs map[string]*pgx.ConnConfig, mustExist bool) (firn.Store, address.Closers, error) {
+	cluster, hosts := new(address.Identity), new(hostRing)
+	for _, host := range a.Hosts {
+		config := configs[host].Copy()
+		if len(a.Hosts) > 1 {
 			config.ValidateConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
 				if _, err := identifyPostgres(ctx, conn, cluster); err != nil {
 					return err
@@ -43,15 +54,15 @@ func openPostgres(ctx context.Context, a address, mustExist bool) (firn.Store, c
 		hosts.connectors = append(hosts.connectors, stdlib.GetConnector(*config))
 	}
 	allUp := true
-	if len(a.hosts) > 1 {
+	if len(a.Hosts) > 1 {
 		var err error
-		if allUp, err = surveyPostgres(ctx, a, cluster); err != nil {
+		if allUp, err = surveyPostgres(ctx, a, configs, cluster); err != nil {
 			return nil, nil, err
 		}
 	}
 	// The host that is down may be the one with the records, and this one a stranger.
-	store, closers, err := openSQL(ctx, a, hosts, sqlstore.Postgres, mustExist || !allUp)
-	if errors.Is(err, ErrMissing) && !mustExist {
+	store, closers, err := sqlurl.Open(ctx, a, hosts, sqlstore.Postgres, mustExist || !allUp)
+	if errors.Is(err, address.ErrMissing) && !mustExist {
 		err = errors.New("it has no table, and not every host answers: to start a new store, bring them up or name the primary alone")
 	}
 	return store, closers, err
@@ -84,13 +95,10 @@ func (r *hostRing) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 // surveyPostgres refuses hosts from two clusters, and two primaries of one.
-func surveyPostgres(ctx context.Context, a address, cluster *identity) (allUp bool, err error) {
-	var primary identity
-	return a.survey(ctx, func(ctx context.Context, host string) error {
-		config, err := postgresConfig(a, host)
-		if err != nil {
-			return err
-		}
+func surveyPostgres(ctx context.Context, a address.Address, configs map[string]*pgx.ConnConfig, cluster *address.Identity) (allUp bool, err error) {
+	var primary address.Identity
+	return a.Survey(ctx, func(ctx context.Context, host string) error {
+		config := configs[host].Copy()
 		config.ValidateConnect = nil
 		conn, err := pgconn.ConnectConfig(ctx, &config.Config)
 		if err != nil {
@@ -101,13 +109,13 @@ func surveyPostgres(ctx context.Context, a address, cluster *identity) (allUp bo
 		if err != nil || started == "" {
 			return err
 		}
-		return primary.check(started)
+		return primary.Check(started)
 	})
 }
 
 // identifyPostgres checks the system identifier, which standbys inherit. For a
 // primary it returns when the server started, which tells two of them apart.
-func identifyPostgres(ctx context.Context, conn *pgconn.PgConn, cluster *identity) (started string, err error) {
+func identifyPostgres(ctx context.Context, conn *pgconn.PgConn, cluster *address.Identity) (started string, err error) {
 	results, err := conn.Exec(ctx, `SELECT max(system_identifier),
 		CASE WHEN NOT pg_is_in_recovery() THEN extract(epoch FROM pg_postmaster_start_time()) END
 		FROM pg_control_system()`).ReadAll()
@@ -115,14 +123,14 @@ func identifyPostgres(ctx context.Context, conn *pgconn.PgConn, cluster *identit
 		return "", fmt.Errorf("ask which cluster it is in: %w", err)
 	}
 	row := results[0].Rows[0]
-	return string(row[1]), cluster.check(string(row[0]))
+	return string(row[1]), cluster.Check(string(row[0]))
 }
 
-func postgresConfig(a address, host string) (*pgx.ConnConfig, error) {
-	if a.path == "" { // The default is the user's name, so two users would have two stores.
-		return nil, errNoDatabase
+func postgresConfig(a address.Address, host string) (*pgx.ConnConfig, error) {
+	if a.Path == "" { // The default is the user's name, so two users would have two stores.
+		return nil, sqlurl.ErrNoDatabase
 	}
-	params := a.clientParams()
+	params := a.ClientParams()
 	if attrs := params.Get("target_session_attrs"); attrs != "" && attrs != "read-write" && attrs != "primary" {
 		return nil, errors.New("target_session_attrs must be read-write or primary, since only the primary can reserve IDs")
 	}
@@ -130,21 +138,21 @@ func postgresConfig(a address, host string) (*pgx.ConnConfig, error) {
 	if err := setPostgresTLS(a, params); err != nil {
 		return nil, err
 	}
-	for name, value := range map[string]string{"user": a.user, "password": a.password} {
+	for name, value := range map[string]string{"user": a.User, "password": a.Password} {
 		if value != "" && params.Has(name) {
 			return nil, fmt.Errorf("the %s is given twice: keep one", name)
 		} else if value != "" {
 			params.Set(name, value)
 		}
 	}
-	config, err := pgx.ParseConfig("postgres://" + host + "/" + url.PathEscape(a.path) + "?" + encode(params))
+	config, err := pgx.ParseConfig("postgres://" + host + "/" + url.PathEscape(a.Path) + "?" + address.Encode(params))
 	if bad, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		bad.ConnString = "the parameters" // pgx's own redaction is best effort.
 	}
 	if err != nil {
 		return nil, err
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, a.connectTimeout())
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, a.ConnectTimeout())
 	// PgBouncer may hand each statement to another server, and refuses start-up
 	// parameters that it does not know, such as PGOPTIONS and PGTZ would add.
 	if !params.Has("default_query_exec_mode") {
@@ -157,8 +165,8 @@ func postgresConfig(a address, host string) (*pgx.ConnConfig, error) {
 
 // setPostgresTLS puts firn's TLS parameters in libpq's words. It departs from
 // libpq where that would encrypt without verifying, or ignore a certificate.
-func setPostgresTLS(a address, params url.Values) error {
-	mode, err := a.tlsMode()
+func setPostgresTLS(a address.Address, params url.Values) error {
+	mode, err := a.TLSMode()
 	if err != nil {
 		return err
 	}
@@ -177,8 +185,8 @@ func setPostgresTLS(a address, params url.Values) error {
 		params.Set("sslmode", "verify-full")
 	}
 	for ours, theirs := range map[string]string{"tls_ca": "sslrootcert", "tls_cert": "sslcert", "tls_key": "sslkey"} {
-		if a.params.Has(ours) {
-			params.Set(theirs, a.params.Get(ours))
+		if a.Params.Has(ours) {
+			params.Set(theirs, a.Params.Get(ours))
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-package storeurl
+package anystore
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/firnid/firn/internal/address"
 )
 
 // As deploy/firn.service has them.
@@ -79,7 +81,7 @@ func (s service) location() (string, error) {
 	}
 	location := strings.Join(value[1:], "")
 	if !strings.Contains(location, "://") {
-		return location, checkPath(location)
+		return location, address.CheckPath(location)
 	}
 	return location, nil
 }

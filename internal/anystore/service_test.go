@@ -1,6 +1,6 @@
 //go:build unix
 
-package storeurl
+package anystore
 
 import (
 	"cmp"

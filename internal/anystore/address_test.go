@@ -1,4 +1,4 @@
-package storeurl
+package anystore
 
 import (
 	"context"
@@ -7,26 +7,18 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/firnid/firn/internal/address"
+	"github.com/firnid/firn/storeurl"
 )
 
 // configure does all that opening a URL does before it connects.
-func configure(location string) (address, error) {
-	a, err := parse(location)
+func configure(location string) (address.Address, error) {
+	a, err := address.Parse(location)
 	if err != nil {
 		return a, err
 	}
-	switch a.backend.port {
-	case "5432":
-		_, err = postgresConfig(a, a.hosts[0])
-	case "3306":
-		_, err = mysqlConfig(a)
-	case "6379":
-		_, err = redisOptions(a)
-	default:
-		if err = a.checkKeyValue(); err == nil {
-			_, err = a.tlsConfig()
-		}
-	}
+	_, err = a.Configure(kinds())
 	return a, err
 }
 
@@ -40,7 +32,7 @@ func TestParse(t *testing.T) {
 		"zk://a.example?assume_durable=false&tls=true": "zk://a.example:2181    false",
 	} {
 		a, err := configure(location)
-		if got := fmt.Sprint(a, " ", a.user, " ", a.password, " ", a.prefix, " ", a.assumeDurable); err != nil || got != want {
+		if got := fmt.Sprint(a, " ", a.User, " ", a.Password, " ", a.Prefix, " ", a.AssumeDurable); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", location, got, err, want)
 		}
 	}
@@ -100,7 +92,7 @@ func TestRefusedURLs(t *testing.T) {
 		"etcd://a?tls=skip-verify&tls_ca=ca":             "would ignore",
 		"etcd://a?tls_key=key":                           "both tls_cert and tls_key",
 		"etcd://a?tls_ca=absent.pem":                     "absent.pem",
-		"etcd://a?tls_ca=tls.go":                         "holds no certificate",
+		"etcd://a?tls_ca=name.go":                        "holds no certificate",
 		"etcd://SECRET@a":                                "half of its credentials",
 		"zk://a/chroot":                                  "use prefix=",
 	} {
@@ -116,7 +108,7 @@ func TestConnectionStringsDoNotBecomeFiles(t *testing.T) {
 		"me:SECRET@tcp(h:3306)/ids", "tcp(h)/ids", "host=h password=SECRET", "Server=h;Pwd=SECRET", "localhost:6379", "localhost",
 		"10.0.0.1/ids", "redis:/x", "redis//h", "//me:SECRET@h/ids", "me@h/ids", "file:ids.db", ":memory:", "$STORE", "~/ids.db", " ",
 	} {
-		for _, open := range []func(context.Context, string) (Store, error){Open, OpenExisting} {
+		for _, open := range []func(context.Context, string) (storeurl.Store, error){Open, OpenExisting} {
 			if _, err := open(t.Context(), location); err == nil || strings.Contains(err.Error(), "SECRET") {
 				t.Errorf("%q: got %v", location, err)
 			}
@@ -126,27 +118,9 @@ func TestConnectionStringsDoNotBecomeFiles(t *testing.T) {
 		t.Errorf("left behind %v, %v", files, err)
 	}
 	for _, path := range []string{"ids.db", "data/ids.db", "./a=b.db", "../me@corp/ids.db", t.TempDir() + "/me@corp/ids.db"} {
-		if err := checkPath(path); err != nil {
+		if err := address.CheckPath(path); err != nil {
 			t.Errorf("%q: %v", path, err)
 		}
-	}
-}
-
-func TestPostgresEnvironment(t *testing.T) {
-	for name, value := range map[string]string{"PGOPTIONS": "-c search_path=other", "PGPORT": "1", "PGDATABASE": "other", "PGPASSWORD": "pw"} {
-		t.Setenv(name, value)
-	}
-	a, _ := parse("postgres://h/ids")
-	c, err := postgresConfig(a, a.hosts[0])
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := fmt.Sprintln(c.Port, c.Database, c.Password, c.DefaultQueryExecMode, c.RuntimeParams); got != "5432 ids pw exec map[application_name:firn]\n" {
-		t.Error("got", got)
-	}
-	a, _ = parse("postgres://h/ids?default_query_exec_mode=cache_statement")
-	if c, err = postgresConfig(a, a.hosts[0]); err != nil || c.DefaultQueryExecMode.String() != "cache statement" {
-		t.Errorf("the stated mode was not kept: %v", err)
 	}
 }
 
@@ -162,20 +136,20 @@ func FuzzPassword(f *testing.F) {
 		for _, form := range []string{"postgres://me:%s@h/ids", "mysql://me:%s@h/ids", "redis://:%s@h", "etcd://me:%s@a,b", "zk://me:%s@h?prefix=a"} {
 			locations = append(locations, fmt.Sprintf(form, password))
 			escaped := strings.ReplaceAll(url.QueryEscape(password), "+", "%20")
-			if a, err := configure(fmt.Sprintf(form, escaped)); err != nil && !strings.Contains(password, "\x00") || a.password != password {
-				t.Errorf("%s with %q: read %q, %v", form, escaped, a.password, err)
+			if a, err := configure(fmt.Sprintf(form, escaped)); err != nil && !strings.Contains(password, "\x00") || a.Password != password {
+				t.Errorf("%s with %q: read %q, %v", form, escaped, a.Password, err)
 			}
 		}
 		for _, location := range locations {
 			a, err := configure(location)
 			shown := fmt.Sprint(err)
 			if !strings.Contains(location, "://") {
-				if err = checkPath(location); err == nil {
+				if err = address.CheckPath(location); err == nil {
 					t.Errorf("%q would become a file", location)
 				}
 				shown = fmt.Sprint(err)
-			} else if _, err := parse(location); err == nil {
-				shown += a.String() + a.user + a.prefix
+			} else if _, err := address.Parse(location); err == nil {
+				shown += a.String() + a.User + a.Prefix
 			}
 			if strings.Contains(shown, marker) {
 				t.Errorf("%q shows its password: %s", location, shown)
@@ -188,11 +162,11 @@ func FuzzParse(f *testing.F) {
 	f.Add("postgres://me:pw@a:1,[::1]/ids?sslmode=disable&prefix=a")
 	f.Add("redis://a,b/1?master_name=m&password=%20")
 	f.Fuzz(func(t *testing.T, location string) {
-		a, err := parse(location)
+		a, err := address.Parse(location)
 		if err != nil {
 			return
 		}
-		if again, err := parse(a.String()); err == nil && (again.String() != a.String() || again.password != "") {
+		if again, err := address.Parse(a.String()); err == nil && (again.String() != a.String() || again.Password != "") {
 			t.Errorf("%q is named %s, which reads as %s", location, a, again)
 		}
 	})

@@ -1,4 +1,5 @@
-package storeurl
+// Package zkurl lets [storeurl.Open] open zk:// URLs, with go-zookeeper/zk.
+package zkurl
 
 import (
 	"cmp"
@@ -14,33 +15,39 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/address"
 	"github.com/firnid/firn/internal/await"
+	"github.com/firnid/firn/storeurl"
 	"github.com/firnid/firn/zkstore"
 )
 
 // zkSession sets how soon a silent server is left: after two thirds of it.
 const zkSession = 6 * time.Second
 
-func openZooKeeper(ctx context.Context, a address, _ bool) (firn.Store, closers, error) {
-	tlsConfig, err := a.tlsConfig()
-	if err := cmp.Or(a.checkKeyValue(), err); err != nil {
-		return nil, nil, err
-	}
+// Kind returns the kind to pass to [storeurl.Open].
+func Kind() storeurl.Kind { return address.NewKind("zk", configure, open) }
+
+func configure(a address.Address) (*tls.Config, error) {
+	config, err := a.TLSConfig()
+	return config, cmp.Or(a.CheckKeyValue(), err)
+}
+
+func open(ctx context.Context, a address.Address, tlsConfig *tls.Config, _ bool) (firn.Store, address.Closers, error) {
 	dial := zkDialer(tlsConfig)
-	if _, err := a.survey(ctx, func(ctx context.Context, host string) error {
-		return probeZooKeeper(ctx, dial, host, len(a.hosts) > 1)
+	if _, err := a.Survey(ctx, func(ctx context.Context, host string) error {
+		return probeZooKeeper(ctx, dial, host, len(a.Hosts) > 1)
 	}); err != nil {
 		return nil, nil, err
 	}
-	conn, err := connectZooKeeper(dial, a.hosts...)
+	conn, err := connectZooKeeper(dial, a.Hosts...)
 	if err != nil {
 		return nil, nil, err
 	}
-	closers := closers{func() error { conn.Close(); return nil }}
-	options := zkstore.Options{Prefix: a.prefix, Dialer: dial, AssumeDurable: a.assumeDurable}
-	if a.user != "" {
-		options.ACL = zk.DigestACL(zk.PermAll, a.user, a.password)
-		if err := await.Call(ctx, func() error { return conn.AddAuth("digest", []byte(a.user+":"+a.password)) }); err != nil {
+	closers := address.Closers{func() error { conn.Close(); return nil }}
+	options := zkstore.Options{Prefix: a.Prefix, Dialer: dial, AssumeDurable: a.AssumeDurable}
+	if a.User != "" {
+		options.ACL = zk.DigestACL(zk.PermAll, a.User, a.Password)
+		if err := await.Call(ctx, func() error { return conn.AddAuth("digest", []byte(a.User+":"+a.Password)) }); err != nil {
 			return nil, closers, fmt.Errorf("log in: %w", err)
 		}
 	}
@@ -70,7 +77,7 @@ func probeZooKeeper(ctx context.Context, dial zk.Dialer, host string, needEnsemb
 		case errors.Is(err, zk.ErrNoServer), errors.Is(err, zk.ErrConnectionClosed):
 			return errors.New("the server hung up: check that it has a quorum, and that the port and the TLS settings are its own")
 		case err == nil && len(members) == 0 && needEnsemble:
-			return errIndependent
+			return address.ErrIndependent
 		}
 		return nil // Being denied that node is an answer too.
 	})

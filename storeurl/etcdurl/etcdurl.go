@@ -1,8 +1,10 @@
-package storeurl
+// Package etcdurl lets [storeurl.Open] open etcd:// URLs, with etcd's own client.
+package etcdurl
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"strconv"
 	"time"
@@ -15,36 +17,42 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/etcdstore"
+	"github.com/firnid/firn/internal/address"
+	"github.com/firnid/firn/storeurl"
 )
 
-func openEtcd(ctx context.Context, a address, _ bool) (firn.Store, closers, error) {
-	tlsConfig, err := a.tlsConfig()
-	if err := cmp.Or(a.checkKeyValue(), err); err != nil {
-		return nil, nil, err
-	}
+// Kind returns the kind to pass to [storeurl.Open].
+func Kind() storeurl.Kind { return address.NewKind("etcd", configure, open) }
+
+func configure(a address.Address) (*tls.Config, error) {
+	config, err := a.TLSConfig()
+	return config, cmp.Or(a.CheckKeyValue(), err)
+}
+
+func open(ctx context.Context, a address.Address, tlsConfig *tls.Config, _ bool) (firn.Store, address.Closers, error) {
 	config := clientv3.Config{
 		TLS: tlsConfig, Logger: zap.NewNop(),
-		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: a.connectTimeout(),
-		MaxUnaryRetries: uint(len(a.hosts)) + 1, // The client repeats no write that may have arrived.
+		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: a.ConnectTimeout(),
+		MaxUnaryRetries: uint(len(a.Hosts)) + 1, // The client repeats no write that may have arrived.
 		DialOptions: []grpc.DialOption{
-			grpc.WithChainUnaryInterceptor((&etcdLogin{user: a.user, password: a.password}).intercept, etcdInterceptor(new(identity))),
+			grpc.WithChainUnaryInterceptor((&etcdLogin{user: a.User, password: a.Password}).intercept, etcdInterceptor(new(address.Identity))),
 			grpc.WithConnectParams(grpc.ConnectParams{
 				Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: 500 * time.Millisecond},
-				MinConnectTimeout: a.connectTimeout(),
+				MinConnectTimeout: a.ConnectTimeout(),
 			}),
 		},
 	}
-	if len(a.hosts) > 1 {
-		if _, err := a.survey(ctx, func(ctx context.Context, host string) error { return probeEtcd(ctx, config, host) }); err != nil {
+	if len(a.Hosts) > 1 {
+		if _, err := a.Survey(ctx, func(ctx context.Context, host string) error { return probeEtcd(ctx, config, host) }); err != nil {
 			return nil, nil, err
 		}
 	}
-	client, err := dialEtcd(config, a.hosts...)
+	client, err := dialEtcd(config, a.Hosts...)
 	if err != nil {
 		return nil, nil, err
 	}
-	store, err := etcdstore.Open(ctx, client, etcdstore.Options{Prefix: a.prefix, TLS: tlsConfig, AssumeDurable: a.assumeDurable})
-	return store, closers{client.Close}, err
+	store, err := etcdstore.Open(ctx, client, etcdstore.Options{Prefix: a.Prefix, TLS: tlsConfig, AssumeDurable: a.AssumeDurable})
+	return store, address.Closers{client.Close}, err
 }
 
 func dialEtcd(config clientv3.Config, hosts ...string) (*clientv3.Client, error) {
@@ -67,14 +75,14 @@ func probeEtcd(ctx context.Context, config clientv3.Config, host string) error {
 	defer client.Close()
 	list, err := client.MemberList(ctx, clientv3.WithSerializable())
 	if err == nil && len(list.Members) == 1 {
-		return errIndependent
+		return address.ErrIndependent
 	}
 	return err
 }
 
 // etcdInterceptor refuses a reply from a second cluster. It also makes a call
 // fail with the cause while no host can be reached, instead of waiting in silence.
-func etcdInterceptor(cluster *identity) grpc.UnaryClientInterceptor {
+func etcdInterceptor(cluster *address.Identity) grpc.UnaryClientInterceptor {
 	return func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 		if err := invoke(ctx, method, request, reply, conn, append(options, grpc.WaitForReady(false))...); err != nil {
 			return err
@@ -82,7 +90,7 @@ func etcdInterceptor(cluster *identity) grpc.UnaryClientInterceptor {
 		if r, ok := reply.(interface {
 			GetHeader() *etcdserverpb.ResponseHeader
 		}); ok && r.GetHeader().GetClusterId() != 0 {
-			if err := cluster.check(strconv.FormatUint(r.GetHeader().GetClusterId(), 16)); err != nil {
+			if err := cluster.Check(strconv.FormatUint(r.GetHeader().GetClusterId(), 16)); err != nil {
 				return fmt.Errorf("%w, or if the cluster was restored, restart this process", err)
 			}
 		}

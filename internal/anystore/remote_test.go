@@ -1,4 +1,4 @@
-package storeurl
+package anystore
 
 import (
 	"context"
@@ -18,13 +18,14 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/internal/testserver"
+	"github.com/firnid/firn/storeurl"
 )
 
 const password = "SECRET@/#%+?&"
 
 var login = url.UserPassword("me", password).String()
 
-func opens(t *testing.T, location string) Store {
+func opens(t *testing.T, location string) storeurl.Store {
 	t.Helper()
 	store, err := Open(t.Context(), location)
 	testkit.Check(t, err)
@@ -54,12 +55,12 @@ func refused(t *testing.T, location string, wants ...string) {
 	}
 }
 
-func write(t *testing.T, store Store) {
+func write(t *testing.T, store storeurl.Store) {
 	t.Helper()
 	testserver.Require(t, store.CompareAndSwap(t.Context(), "key", nil, []byte("value")))
 }
 
-func reads(t *testing.T, store Store, want string) {
+func reads(t *testing.T, store storeurl.Store, want string) {
 	t.Helper()
 	if got, err := store.Get(t.Context(), "key"); err != nil || string(got) != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
@@ -141,7 +142,7 @@ func TestServers(t *testing.T) {
 				if kind == testserver.Postgres || kind == testserver.MySQL {
 					t.Error("OpenExisting made a table")
 				}
-			} else if !errors.Is(err, ErrMissing) {
+			} else if !errors.Is(err, storeurl.ErrMissing) {
 				t.Fatal(err)
 			}
 			store := opens(t, at(login, addr, trusted))

@@ -1,13 +1,15 @@
-package storeurl
+package anystore
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/firnid/firn/internal/address"
 )
 
-const variable = "FIRN_STORE"
+const variable = address.Variable
 
 // Default returns the location to use without --store: FIRN_STORE if it is
 // set, even to nothing, or else the store of this host's firn service, and
