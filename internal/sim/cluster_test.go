@@ -147,6 +147,11 @@ func (c *cluster) marks(name string, at time.Duration) (then, highest int64) {
 		}
 	}
 	highest = then
+	for _, e := range c.newest().log[:c.newest().inherited] {
+		if e.key == key && e.at > at {
+			then = min(then, c.markOf(e)) // a give-back that survived, so that all above it was reserved anew
+		}
+	}
 	for _, p := range c.primaries {
 		for _, e := range p.log[p.inherited:] {
 			if e.key == key && e.at > at {
