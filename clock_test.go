@@ -53,7 +53,7 @@ func (h host) open() *firn.Generator { return testkit.Must(h.tryOpen(h.Context()
 
 func (w *world) wantTrueTime(gen *firn.Generator) {
 	w.Helper()
-	if off := gen.Layout().Time(draw(w, gen, 1)[0]).Sub(time.Now()); off.Abs() > time.Second {
+	if off := time.Until(gen.Layout().Time(draw(w, gen, 1)[0])); off.Abs() > time.Second {
 		w.Errorf("an ID's time is off by %v", off)
 	}
 }
@@ -222,6 +222,27 @@ func TestAStoreClockThatFallsBehindMovesNoOldFloor(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFloorStaysWhenTheStoreClockIsSetRight(t *testing.T) {
+	inWorld(t, func(w *world) {
+		store := new(atomic.Int64)
+		h := w.host(store, 0)
+		before := h.open()
+		store.Store(int64(-time.Hour))
+		time.Sleep(time.Minute)
+		testkit.Check(w, firn.Recover(w.Context(), h.store, 1))
+		h.kill(before)
+		store.Store(0)
+		after := w.host(store, 0).open()
+		if ahead := time.Until(after.Layout().Time(draw(w, after, 1)[0])); ahead.Round(time.Minute) != 11*time.Minute {
+			w.Errorf("IDs go on %v ahead, and a lost hold may have had ten minutes", ahead)
+		}
+		// With nobody to vouch for it, a host that is ahead sets no floor.
+		stranger := new(atomic.Int64)
+		stranger.Store(int64(-3 * time.Hour))
+		wantIs(w, firn.Recover(w.Context(), w.host(stranger, 0).store, 1), firn.ErrClock)
+	})
 }
 
 func TestALeapWithoutAStoreClockIsLoudAndCanBeUndone(t *testing.T) {

@@ -188,7 +188,7 @@ func joinEra(store Store) *era.Watcher {
 	if named, ok := store.(HistoryStore); ok {
 		s.History = func(ctx context.Context) (era.History, error) {
 			h, err := named.History(ctx)
-			return era.History{Server: h.Server, Data: h.Data, Rebuilds: h.Rebuilds, Failover: era.Failover(h.Failover), Now: h.Now, Local: h.Local}, err
+			return era.History{Server: h.Server, Data: h.Data, Rebuilds: h.Rebuilds, Failover: era.Failover(h.Failover), Now: h.Now, Local: h.Local, KeepsEra: h.KeepsEra}, err
 		}
 		s.Require = func(ctx context.Context, h era.History) context.Context {
 			return WithHistory(ctx, History{Server: h.Server, Data: h.Data})

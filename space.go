@@ -135,7 +135,7 @@ func peekEra(ctx context.Context, store Store) (*era.View, error) {
 // present returns how far a snowflake's marks can be while every clock is right.
 func (s Space) present(v *era.View) slots.Present {
 	g, now := &s.Layout.named().Grid, time.Now().UnixMilli()
-	return slots.PresentIn(v, g, v.SlotFloor(g, g.Above(int64(s.Floor)), record.Stamp{}, now), now)
+	return slots.PresentIn(v, g, v.SlotFloor(g, g.Above(int64(s.Floor)), record.Stamp{}), now)
 }
 
 // Lookup reads a space without its slots. It writes nothing, and fails with

@@ -97,6 +97,10 @@ type History struct {
 
 	// Local says that all the store's users are on one machine, and share its clock.
 	Local bool
+
+	// KeepsEra says that the store is a firn server, which keeps the heartbeat and
+	// begins new eras for its clients.
+	KeepsEra bool
 }
 
 // Failover says what a store would lose if another server took over.

@@ -46,15 +46,10 @@ var errNoNeed = errors.New("nothing to reserve")
 // newRefiller creates the counter's record, if it is a family's member that has none.
 func newRefiller(ctx context.Context, view *era.View, c *Counter, config Config) (*refiller, error) {
 	f := &refiller{counter: c, loop: refill.NewLoop(), eras: config.Eras, era: view, log: config.Log, calm: calmWrites}
-	f.Entry = record.Entry{Store: view, Key: record.SpaceKey(config.Space), Known: true}
-	if config.Found.Exists() {
-		f.Seen = config.Found
-	} else {
-		member := view.Member(config.Found.Record)
-		if err := cmp.Or(view.CheckStamp(ctx, member), view.Refusal(member)); err != nil {
-			return nil, err
-		}
-		if err := f.EnsureSpace(ctx, member, record.Record.CheckCounter); err != nil {
+	f.Entry = record.Entry{Store: view, Key: record.SpaceKey(config.Space), Seen: config.Found, Known: true}
+	if !config.Found.Exists() {
+		var err error
+		if f.Entry, err = view.CreateMember(ctx, config.Space, config.Found.Record); err != nil {
 			return nil, err
 		}
 	}
@@ -101,7 +96,7 @@ func (f *refiller) replacement(ctx context.Context, view *era.View) (record.Reco
 		return view.Member(found.Record), nil
 	case known.Stamp.Number < view.Era.Number:
 		return known, nil
-	case err == nil && view.Limited():
+	case err == nil:
 		return record.Record{}, fmt.Errorf("%w: two servers disagree on whether the counter exists", errs.ErrUnavailable)
 	}
 	return record.Record{}, nil

@@ -50,8 +50,8 @@ func (v *View) CheckClock(now time.Time) (horizon int64, err error) {
 // CheckFloor refuses a floor that IDs could pass only by carrying a wrong date.
 func (v *View) CheckFloor(now time.Time) error {
 	if n := len(v.Era.Floors); n > 0 && time.UnixMilli(v.Era.Floors[n-1]).Sub(now) > grid.FarAhead {
-		return fmt.Errorf("the store's era began on %s by its own clock, over a day after this host's %s: check both clocks",
-			errs.Time(time.UnixMilli(v.Era.Began)), errs.Time(now))
+		return fmt.Errorf("the store's era began on %s, over a day after this host's %s: check both clocks",
+			errs.Time(time.UnixMilli(v.Era.Floors[n-1])), errs.Time(now))
 	}
 	return nil
 }
@@ -75,7 +75,7 @@ func (v *View) agrees() bool { return apart(v.hostAhead(), v.storeBehind()) <= T
 // latest view that agreed with this host, or nil.
 func (v *View) vouch(agreed *View) record.ClockNote {
 	note, ahead, now := v.Era.Clock, v.hostAhead(), v.asked.UnixMilli()
-	if !v.clocked || v.Era.Origin == "" || v.Era.MoveDone {
+	if !v.clocked || v.Era.MoveDone {
 		return note
 	}
 	if v.agrees() {
@@ -89,33 +89,25 @@ func (v *View) vouch(agreed *View) record.ClockNote {
 	}
 	// A clock that drifts keeps step with itself too. Then others go on putting
 	// the note back, and once they differ by the tolerance, they have won.
-	// In a new era the note may only have been lost.
+	// After a failover the note may only have been lost, and where the store keeps the era we cannot write it.
 	least, most := since(agreed.asked)
-	outvoted := !v.Follows(agreed) && note.Behind != agreed.Era.Clock.Behind && apart(ahead, v.storeBehind()) > Tolerance
+	outvoted := !v.history.KeepsEra && !v.Follows(agreed) && v.history.names(agreed.Era) && note.Behind != agreed.Era.Clock.Behind && apart(ahead, v.storeBehind()) > Tolerance
 	switch {
 	case most-least > skew || outvoted:
 		return note
 	case ahead <= (Tolerance / 2).Milliseconds():
 		return record.ClockNote{}
 	}
-	if note = agreed.Era.Clock; agreed.storeBehind() == 0 {
-		note.Era, note.Was = agreed.Era.Number, agreed.hostAhead()
-	}
-	note.Behind, note.At = ahead, now
-	return note
+	return record.ClockNote{Behind: ahead, At: now}
 }
 
-// floorBehind returns how many milliseconds the floor of an era is behind the
-// hosts' time, which IDs carry. A clock that fell behind later does not count.
-func (v *View) floorBehind(number, hostMillis int64) int64 {
-	behind := hostMillis - v.latest()
-	if number <= v.Era.Clock.Era {
-		behind = min(behind, v.Era.Clock.Was)
+// lag returns how many milliseconds the store's clock is behind the hosts', by
+// this host's word or the note. It fails if this host's is not to be believed.
+func (v *View) lag() (int64, error) {
+	if _, err := v.CheckClock(time.Now()); err != nil {
+		return 0, err
 	}
-	if behind <= skew.Milliseconds() {
-		return 0 // within the skew all hosts must find one floor, as the next era builds on it
-	}
-	return behind
+	return max(v.hostAhead(), v.storeBehind()), nil
 }
 
 func apart(a, b int64) time.Duration { return time.UnixMilli(a).Sub(time.UnixMilli(b)).Abs() }

@@ -1,6 +1,7 @@
 package era
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,6 +66,16 @@ func (v *View) Member(r record.Record) record.Record {
 	return v.Heal(r)
 }
 
+// CreateMember stores a family's member that [record.FindSpace] found unused, unless another has.
+func (v *View) CreateMember(ctx context.Context, name string, found record.Record) (record.Entry, error) {
+	e, member := record.Entry{Store: v, Key: record.SpaceKey(name), Known: true}, v.Member(found)
+	if err := cmp.Or(v.CheckStamp(ctx, member), v.Refusal(member)); err != nil {
+		return e, err
+	}
+	err := e.EnsureSpace(ctx, member, record.Record.CheckCounter)
+	return e, err
+}
+
 // Refusal returns why a healed counter may not reserve, or nil.
 func (v *View) Refusal(r record.Record) error {
 	if r.Stamp.Number < v.Era.Doubt {
@@ -114,7 +125,7 @@ func (v *View) skip(r record.Record) record.Record {
 	if missed > 0 || doubted {
 		// The owner goes, or its give-back would undo the skip. So do the sightings,
 		// since what aged on another server says nothing of this one's replicas.
-		r.Owner, r.Margin = record.Owner{}, record.Margin{}
+		r.Owner, r.Margin, r.Floor = record.Owner{}, record.Margin{}, int64(r.Mark)
 	}
 	r.Stamp = v.Era.Stamp
 	return r
@@ -229,6 +240,9 @@ func (v *View) Raise(ctx context.Context, name string, lift func(*record.Record)
 			if space.Counter.Exists() && (space.Mark > before.Mark || space.Stamp != v.Era.Stamp) {
 				room := marginOf(record.Record{Mark: space.Mark, Counter: space.Counter})
 				space.Margin = raised(before.Margin, room)
+			}
+			if space.Counter.Exists() {
+				space.Floor = int64(space.Mark)
 			}
 			space.Stamp = v.Era.Stamp
 			return space, nil

@@ -62,6 +62,7 @@ type History struct {
 	Failover     Failover
 	Now          time.Time
 	Local        bool
+	KeepsEra     bool
 }
 
 func (h History) named() bool { return h.Server != "" || h.Data != "" }
@@ -72,6 +73,7 @@ func (h History) names(e record.Era) bool { return h.Server == e.Server && h.Dat
 type look struct {
 	history History
 	now     int64      // on the store's clock
+	lag     int64      // how far that is behind the hosts', whose time IDs carry
 	used    record.Era // the latest open era that this process saw, if any
 	waited  string     // the token of an era that it has seen waiting for the whole grace
 }
@@ -179,10 +181,10 @@ func (l look) begin(e record.Era, inDoubt bool) record.Era {
 	e.Number, e.Failovers, e.Skipped = max(e.Number, used.Number)+1, max(e.Failovers, used.Failovers), max(e.Skipped, used.Skipped)
 	e.Doubt = max(e.Doubt, used.Doubt) // but a recovery that was lost must be made again
 	e.LongestHoldMillis = max(e.LongestHoldMillis, used.LongestHoldMillis)
-	ahead := max(highestFloor(e)-l.lastBeat(e), 0)
+	ahead := max(highestFloor(e)-l.lag-l.lastBeat(e), 0)
 	e.Token, e.Began = record.RandomToken(), l.now
 
-	floor := l.now + (grace + skew).Milliseconds()
+	floor := l.now + l.lag + (grace + skew).Milliseconds()
 	if inDoubt {
 		// Any hold may have been lost, and its holder may be cut off and issuing.
 		// It may have been as far ahead of the clock as an earlier floor last was.

@@ -14,7 +14,7 @@ func TestHealingForgetsTheOwnerAndTheSightings(t *testing.T) {
 		Margin: record.Margin{Reach: 300, Limit: 200, Oldest: sighting, Newest: sighting},
 	}
 	stamp := record.Stamp{Number: 2, Failovers: 2}
-	want := record.Record{Counter: stored.Counter, Mark: 400, Stamp: stamp}
+	want := record.Record{Counter: stored.Counter, Mark: 400, Snowflake: record.Snowflake{Floor: 400}, Stamp: stamp}
 	if got := (&View{Era: record.Era{Stamp: stamp}}).Heal(stored); got != want {
 		t.Errorf("healed to %+v, not %+v", got, want)
 	}

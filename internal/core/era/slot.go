@@ -30,14 +30,13 @@ func pastSlack(g *grid.Grid, ms int64, position uint64) uint64 {
 }
 
 // SlotFloor returns the lowest position that a claim may use. raised is the
-// space's own floor, or 0, and stamp is from when that was set. hostMillis is the
-// claimer's clock.
-func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) uint64 {
-	return slices.Max(append(v.slotFloors(g, raised, stamp, hostMillis), raised))
+// space's own floor, or 0, and stamp is from when that was set.
+func (v *View) SlotFloor(g *grid.Grid, raised uint64, stamp record.Stamp) uint64 {
+	return slices.Max(append(v.slotFloors(g, raised, stamp), raised))
 }
 
 // slotFloors returns the position of each of the era's floors.
-func (v *View) slotFloors(g *grid.Grid, raised uint64, stamp record.Stamp, hostMillis int64) (floors []uint64) {
+func (v *View) slotFloors(g *grid.Grid, raised uint64, stamp record.Stamp) (floors []uint64) {
 	var floor uint64
 	for i, ms := range v.Era.Floors {
 		number := v.Era.Number - int64(len(v.Era.Floors)-1-i)
@@ -48,7 +47,7 @@ func (v *View) slotFloors(g *grid.Grid, raised uint64, stamp record.Stamp, hostM
 			}
 			floor = max(floor, raised)
 		}
-		floor = pastSlack(g, ms+v.floorBehind(number, hostMillis), floor)
+		floor = pastSlack(g, ms, floor)
 		floors = append(floors, floor)
 	}
 	return floors
@@ -61,7 +60,7 @@ func (v *View) Lost(g *grid.Grid, space record.Record) (periods []grid.Period) {
 	if space.Floor > 0 {
 		raised = g.Above(space.Floor)
 	}
-	floors := v.slotFloors(g, raised, space.Stamp, time.Now().UnixMilli())
+	floors := v.slotFloors(g, raised, space.Stamp)
 	for i, ms := range v.Era.LostFrom[:min(len(v.Era.LostFrom), len(floors))] {
 		periods = append(periods, grid.Period{First: g.TickAt(ms - skew.Milliseconds()), Last: g.TickOf(floors[i]) - 1})
 	}
@@ -71,9 +70,9 @@ func (v *View) Lost(g *grid.Grid, space record.Record) (periods []grid.Period) {
 // Floor returns the ID to store as a space's own floor when it gets the current
 // stamp. One that is still ahead of the clock keeps what eras since have added.
 func (v *View) Floor(g *grid.Grid, space record.Record) int64 {
-	now := v.earliest()
-	floor := v.SlotFloor(g, g.Above(space.Floor), space.Stamp, now)
-	if space.Floor == 0 || floor == g.Above(space.Floor) || floor <= max(v.SlotFloor(g, 0, space.Stamp, now), g.Position(g.TickAt(now))) {
+	now := v.earliest() + v.storeBehind()
+	floor := v.SlotFloor(g, g.Above(space.Floor), space.Stamp)
+	if space.Floor == 0 || floor == g.Above(space.Floor) || floor <= max(v.SlotFloor(g, 0, space.Stamp), g.Position(g.TickAt(now))) {
 		return space.Floor
 	}
 	return g.FirstID(g.TickOf(floor) - 1)

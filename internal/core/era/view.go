@@ -80,6 +80,9 @@ func (v *View) Follows(old *View) bool {
 	return v.Era.Number != old.Era.Number || v.Era.Token != old.Era.Token && old.Era.Token != ""
 }
 
+// History returns the store's history, with this host's time if the store has no clock.
+func (v *View) History() History { return v.history }
+
 // Limited reports whether a replica may lag, so that limits are in force.
 func (v *View) Limited() bool { return v.Era.LimitedFrom != 0 }
 

@@ -181,6 +181,19 @@ func (w *Watcher) Refresh(ctx context.Context) (*View, error) {
 	return w.look(ctx, func(v *View) bool { return v.asked.After(start) }, nil)
 }
 
+// Named returns a view of a store that has an era's record, and so an origin,
+// whatever the era's state. With refresh, it was read after the call began.
+func (w *Watcher) Named(ctx context.Context, refresh bool) (*View, error) {
+	if v := w.Latest(); !refresh && v != nil && v.Era.Origin != "" {
+		return v, nil
+	}
+	v, err := w.Refresh(ctx)
+	if err != nil || v.Era.Origin != "" {
+		return v, err
+	}
+	return w.amend(ctx, func(look, *record.Era) error { return nil })
+}
+
 // Do calls do with the current view. If an era is waiting, or begins meanwhile,
 // it waits for that to open and calls do again.
 func (w *Watcher) Do(ctx context.Context, do func(*View) error) error {
@@ -220,7 +233,7 @@ func (w *Watcher) Peek(ctx context.Context, recent bool) (v *View, err error) {
 	err = record.Retry(ctx, func() error {
 		var e record.Entry
 		if v, e, err = w.read(ctx); err == nil {
-			v.Era = look{history: v.history, now: v.earliest()}.next(storedEra(e))
+			v.Era = look{history: v.history, now: v.earliest(), lag: storedEra(e).Clock.Behind}.next(storedEra(e))
 		}
 		return err
 	})
@@ -284,12 +297,21 @@ func (w *Watcher) lookOnce(ctx context.Context, amend func(look, *record.Era) er
 	if err != nil {
 		return nil, err
 	}
-	l, stored := look{history: v.history, now: v.earliest(), used: w.used}, storedEra(e)
+	stored := storedEra(e)
+	v.Era = stored
+	note := v.vouch(w.agreed)
+	v.Era.Clock = note
+	lag, errClock := v.lag()
+	l := look{history: v.history, now: v.earliest(), lag: lag, used: w.used}
 	if time.Since(w.waitingSince) >= grace {
 		l.waited = w.waiting
 	}
 	v.Era = l.next(stored)
-	v.Era.Clock = v.vouch(w.agreed)
+	if v.history.KeepsEra && amend == nil && v.Era.Token == stored.Token {
+		v.Era, v.Era.Clock = stored, note
+		return v, nil
+	}
+	v.Era.Clock = note
 	if amend != nil {
 		if v.Era.Origin == "" {
 			v.Era = newEra()
@@ -300,6 +322,9 @@ func (w *Watcher) lookOnce(ctx context.Context, amend func(look, *record.Era) er
 	}
 	if amend == nil && reflect.DeepEqual(v.Era, stored) {
 		return v, nil
+	}
+	if errClock != nil && v.Era.Number != stored.Number {
+		return nil, errClock // the new floor would be too high or too low, whichever clock is wrong
 	}
 	v.Era.Writes++
 	return v, e.Swap(ctx, record.Record{Era: &v.Era})

@@ -4,7 +4,7 @@ package record
 const EraKey = "era"
 
 // An Era is a span in which the store lost no write. Package era has the rules.
-// Times are Unix milliseconds on the store's clock.
+// Times are Unix milliseconds on the store's clock, except floors, which are on the hosts'.
 type Era struct {
 	Origin string `json:"origin"`          // random; names the store, through all its eras
 	Token  string `json:"token"`           // random; names this era, as a lost era's number may come again
@@ -49,11 +49,6 @@ type Era struct {
 type ClockNote struct {
 	Behind int64 `json:"behind_ms"`
 	At     int64 `json:"at"` // when one of them last said so, by its own clock
-
-	// The floors up to this era were set before the clock fell behind, when it
-	// was behind by no more than Was.
-	Era int64 `json:"era,omitzero"`
-	Was int64 `json:"was_ms,omitzero"`
 }
 
 // A Stamp is how much of the store's past a space has allowed for. Each number only rises.

@@ -71,11 +71,13 @@ type Slot struct {
 	Released   bool   `json:"released,omitzero"`
 }
 
-// Snowflake is what only a snowflake space's record has. Package firn reads the texts.
+// Snowflake is what a snowflake space's record has. Package firn reads the texts.
 type Snowflake struct {
 	Layout  string `json:"layout,omitzero"`
 	Workers string `json:"workers,omitzero"`
-	Floor   int64  `json:"floor,omitzero,string"` // an ID
+	// Floor is an ID. A counter has one too: its mark after the latest raise or
+	// skip, below which a server lets no client give back.
+	Floor int64 `json:"floor,omitzero,string"`
 }
 
 // An Owner says who last moved a mark.

@@ -151,7 +151,7 @@ func (r *Reservation) repair(stored Record) Record {
 	repaired := r.Acked
 	repaired.Mark, repaired.Rewound, repaired.Margin = max(r.Acked.Mark, r.Base), true, Margin{}
 	if stored.Exists() {
-		repaired.Since, repaired.Stamp = min(repaired.Since, stored.Since), stored.Stamp
+		repaired.Since, repaired.Stamp, repaired.Floor = min(repaired.Since, stored.Since), stored.Stamp, stored.Floor
 	}
 	return repaired
 }

@@ -15,7 +15,7 @@ import (
 // viewPool reads the pool's records.
 func (h *Holder) viewPool(ctx context.Context) (poolView, error) {
 	v := poolView{layout: h.Layout, pool: h.Pool}
-	v.floor = h.era.SlotFloor(&h.Layout.Grid, 0, record.Stamp{}, h.issuer.Now().Millis)
+	v.floor = h.era.SlotFloor(&h.Layout.Grid, 0, record.Stamp{})
 	if err := v.read(ctx, h.era, h.Space); err != nil {
 		return v, err
 	}

@@ -176,7 +176,7 @@ func (h *Holder) follow(ctx context.Context) error {
 func (h *Holder) readFloor(ctx context.Context, view *era.View) (raised uint64, err error) {
 	raised, stamp, err := h.Floor(ctx, view)
 	if err == nil {
-		h.floor = view.SlotFloor(&h.Layout.Grid, raised, stamp, h.issuer.Now().Millis)
+		h.floor = view.SlotFloor(&h.Layout.Grid, raised, stamp)
 	}
 	return raised, err
 }

@@ -65,7 +65,7 @@ func (c call) wantsClose() bool {
 // readParams reads the query and any form in the body. firn's own routes refuse
 // what they would ignore, so that a misspelt n does not pass for a batch of one.
 func (c *call) readParams(rt *route) error {
-	if rt.public || rt.dialect == leaf {
+	if rt.public || rt.dialect == leaf || rt.dialect == store {
 		return nil
 	}
 	if c.badQuery {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firnid/firn/internal/server/httpapi/page"
 	"github.com/firnid/firn/internal/server/service"
+	"github.com/firnid/firn/internal/storewire"
 )
 
 //go:embed openapi.json
@@ -38,6 +39,7 @@ const (
 	leaf
 	tinyID
 	tinyIDSimple
+	store // as native, but the body is its own
 )
 
 func (d dialect) isTinyID() bool { return d == tinyID || d == tinyIDSimple }
@@ -63,12 +65,13 @@ func (s *Server) routes() []route {
 	}
 }
 
-// otherRoutes are no part of the API: the status page's, and the ping that some proxies send.
+// otherRoutes are no part of the API: the status page's, the store's, and the ping that some proxies send.
 func otherRoutes() []route {
 	read := []string{http.MethodGet, http.MethodHead}
 	return []route{
 		{pattern: "/", methods: read, public: true, serve: call.page},
 		{pattern: "/assets/{name}", methods: read, public: true, serve: call.page},
+		{pattern: storewire.Path + "{method}", methods: []string{http.MethodPost}, dialect: store, serve: call.store},
 		{pattern: "*", methods: []string{http.MethodOptions}, public: true, serve: func(call) error { return nil }},
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/firnid/firn/internal/server/connlimit"
+	"github.com/firnid/firn/internal/server/gate"
 	"github.com/firnid/firn/internal/server/service"
 )
 
@@ -49,6 +50,7 @@ type Options struct {
 // cut a request short.
 type Server struct {
 	svc          *service.Service
+	gate         *gate.Gate
 	opts         Options
 	table        []route
 	http         *fasthttp.Server
@@ -68,7 +70,7 @@ func New(svc *service.Service, opts Options) *Server {
 		opts.TLS = opts.TLS.Clone()
 		opts.TLS.NextProtos = []string{"http/1.1", "http/1.0"}
 	}
-	s := &Server{svc: svc, opts: opts, writeTimeout: writeTimeout}
+	s := &Server{svc: svc, gate: gate.New(svc), opts: opts, writeTimeout: writeTimeout}
 	s.table = slices.Concat(s.routes(), otherRoutes())
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.cutting, s.cut = context.WithCancel(context.Background())

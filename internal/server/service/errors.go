@@ -65,7 +65,12 @@ func KindOf(err error) Kind {
 // Refuse returns an error of a kind, and counts it. Adapters use it for what
 // only they can find wrong.
 func (s *Service) Refuse(kind Kind, format string, args ...any) error {
-	return s.counted(refusal{kind, fmt.Errorf(format, args...)})
+	return s.counted(Errorf(kind, format, args...))
+}
+
+// Errorf returns an error of a kind, without counting it.
+func Errorf(kind Kind, format string, args ...any) error {
+	return refusal{kind, fmt.Errorf(format, args...)}
 }
 
 // RefuseWait is Refuse as Busy, for a wait for room that ctx has ended.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/await"
-	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/core/record"
 )
 
@@ -43,7 +42,7 @@ func (s *Service) Ready(ctx context.Context) error {
 // checkClock fails while this host's clock allows no snowflakes, unless the server
 // is used for counters alone. It does not use the store.
 func (s *Service) checkClock() error {
-	watcher := era.Join(era.Store{Store: s.store}) // the one behind s.era
+	watcher := s.Watcher()
 	defer watcher.Leave()
 	view := watcher.Latest()
 	if view == nil {
@@ -58,6 +57,12 @@ func (s *Service) checkClock() error {
 		return nil
 	}
 	return errors.New("this host's clock is over a minute ahead of the store's: set right the one that is wrong")
+}
+
+// TryStore fails if the store would refuse a reservation. It asks about once a second.
+func (s *Service) TryStore(ctx context.Context) error {
+	_, err := s.probe.recent(ctx, "", s.tryStore)
+	return err
 }
 
 // tryStore reads the era, and writes its record back as it is. That changes

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/era"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -100,6 +101,12 @@ func New(store firn.Store, config Config) *Service {
 
 // Config returns the service's settings, with defaults filled in.
 func (s *Service) Config() Config { return s.config }
+
+// Store returns the store that the service issues from.
+func (s *Service) Store() firn.Store { return s.store }
+
+// Watcher returns the watcher behind [Service.Era]. The caller must leave it.
+func (s *Service) Watcher() *era.Watcher { return era.Join(era.Store{Store: s.store}) }
 
 // Era returns the store's era, as of a few seconds ago. It does not use the store.
 func (s *Service) Era() firn.Era { return s.era.Era() }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 )
 
 const shortestToken = 16
@@ -28,13 +29,23 @@ type tokenTable map[tokenID]*Access
 // Access is what one caller may use. A nil Access allows nothing.
 type Access struct {
 	patterns []string // none: every space
+	right    right
 
 	token    tokenID
 	replaced atomic.Bool // the tokens have changed since
 }
 
-// ParseTokens reads one token a line, each followed by the spaces that it is
-// limited to, if any. A name that ends in * covers all that start with the
+// A right is what a token may do with the store itself. Each takes in those before.
+type right int
+
+const (
+	drawOnly right = iota
+	reserve
+	admin
+)
+
+// ParseTokens reads one token a line, each followed by +reserve or +admin and by
+// the spaces that it is limited to, if any. A name that ends in * covers all that start with the
 // rest. Spaces, tabs or commas separate the words, a semicolon also ends a line,
 // and a line that starts with # is a comment. Errors never quote the text.
 func ParseTokens(text string) (*Tokens, error) {
@@ -88,14 +99,25 @@ func parseTable(text string) (tokenTable, error) {
 	return t, nil
 }
 
-func (t tokenTable) add(token string, patterns []string) error {
+func (t tokenTable) add(token string, words []string) error {
 	if len(token) < shortestToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
 		return fmt.Errorf("a token has %d or more ASCII characters and no quotes: make one with openssl rand -hex 16", shortestToken)
 	}
 	if token[0] == '#' {
 		return errors.New("a comment needs a line of its own, and a token cannot start with #")
 	}
-	for i, pattern := range patterns {
+	var patterns []string
+	var most right
+	for i, pattern := range words {
+		if name, isRight := strings.CutPrefix(pattern, "+"); isRight {
+			r, known := map[string]right{"reserve": reserve, "admin": admin}[strings.ToLower(name)]
+			if !known {
+				return fmt.Errorf("word %d is not a right: use +reserve or +admin", i+2)
+			}
+			most = max(most, r)
+			continue
+		}
+		patterns = append(patterns, pattern)
 		if len(pattern) >= 32 && strings.Trim(pattern, "0123456789abcdefABCDEF") == "" {
 			return fmt.Errorf("word %d looks like another token: put a semicolon before it, or a * after it if it is a space", i+2)
 		}
@@ -110,7 +132,7 @@ func (t tokenTable) add(token string, patterns []string) error {
 	if slices.Contains(patterns, "*") {
 		patterns = nil
 	}
-	t[hash] = &Access{patterns: patterns, token: hash}
+	t[hash] = &Access{patterns: patterns, right: most, token: hash}
 	return nil
 }
 
@@ -121,6 +143,27 @@ func (a *Access) Allows(name string) bool {
 		return name == pattern || wild && strings.HasPrefix(name, prefix)
 	}))
 }
+
+// AllowsAMemberOf reports whether family is a family's name, and the caller may use a name in it.
+func (a *Access) AllowsAMemberOf(family string) bool {
+	return spacename.IsFamily(family) && slices.ContainsFunc(a.Patterns(), func(pattern string) bool {
+		return strings.HasPrefix(pattern, spacename.MemberPrefix(family))
+	})
+}
+
+// Patterns returns the names that the caller may use. One that ends in * is a prefix.
+func (a *Access) Patterns() []string {
+	if a.Unlimited() {
+		return []string{"*"}
+	}
+	return a.patterns
+}
+
+// MayReserve reports whether the caller may use the server as a store.
+func (a *Access) MayReserve() bool { return a != nil && a.right >= reserve }
+
+// MayAdminister reports whether the caller may write anything in its spaces' records.
+func (a *Access) MayAdminister() bool { return a != nil && a.right == admin }
 
 // Unlimited reports whether the caller may use every space.
 func (a *Access) Unlimited() bool { return a != nil && len(a.patterns) == 0 }
