@@ -135,12 +135,13 @@ func snowflakeStatusOf(space firn.Space, now time.Time) *SnowflakeStatus {
 	}
 	for _, slot := range space.Slots {
 		state := "lapsed"
-		if slot.Future {
+		switch {
+		case slot.Future:
 			state = SlotFuture
 			s.Future++
-		} else if slot.Released {
+		case slot.Released:
 			state = "released"
-		} else if slot.HeldAt(now) {
+		case slot.HeldAt(now):
 			state = "held"
 			s.Held++
 		}

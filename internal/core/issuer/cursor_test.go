@@ -32,7 +32,8 @@ func TestCallersRaceALaneThatComesAndGoes(t *testing.T) {
 		for caller := range drawn {
 			wg.Go(func() {
 				for round := range 20_000 {
-					ids, err := make([]int64, 1+caller%2*(round%7)), error(nil)
+					var err error
+					ids := make([]int64, 1+caller%2*(round%7))
 					if len(ids) == 1 {
 						ids[0], err = i.Next(t.Context())
 					} else {
