@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -48,7 +49,7 @@ command's arguments. The password is never printed or stored.`,
 
 func (a *app) move(ctx context.Context, out io.Writer, target string) error {
 	source, err := a.storeLocation()
-	if err != nil {
+	if err := cmp.Or(err, checkLasts(target)); err != nil {
 		return err
 	}
 	name := anystore.Name(target)

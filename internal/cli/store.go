@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/address"
 	"github.com/firnid/firn/internal/anystore"
 	"github.com/firnid/firn/internal/spaces"
 	"github.com/firnid/firn/storeurl"
@@ -13,9 +16,13 @@ import (
 
 func (a *app) storeLocation() (string, error) {
 	if a.location != nil {
-		return *a.location, nil
+		return *a.location, checkLasts(*a.location)
 	}
-	return anystore.Default()
+	if _, named := os.LookupEnv(address.Variable); !named && inContainer() {
+		return "", errNoDefaultStore
+	}
+	location, err := anystore.Default()
+	return location, cmp.Or(err, checkLasts(location))
 }
 
 // openExisting opens the store for a command that has no use for a new one.
