@@ -59,7 +59,7 @@ func (f *serveFlags) addTo(cmd *cobra.Command) {
 	limits := &f.config.Service
 	flags.Func("max-connections", fmt.Sprintf("refuse connections beyond `N`, over all protocols (default %d)", service.DefaultMaxConnections), into(&limits.MaxConnections, parseSmall))
 	flags.Func("max-spaces", fmt.Sprintf("keep at most `N` spaces open (default %d)", service.DefaultMaxSpaces), into(&limits.MaxSpaces, parseSmall))
-	flags.Func("idle-timeout", "close a silent connection, or an unused member of a family, after this `DURATION` (default 10m)", into(&limits.IdleTimeout, parseTimeout))
+	flags.Func("idle-timeout", "close a silent connection, or an unused member of a family, after this `DURATION` (default 10m, but Redis connections stay open)", into(&limits.IdleTimeout, parseTimeout))
 	flags.Func("min-hold", "reserve a snowflake's slot this `DURATION` ahead at first (default 10s)", into(&limits.MinHold, parseHold))
 	flags.Func("max-hold", "reserve up to this `DURATION` ahead, which is how long an outage of the store goes unnoticed (default 10m)", into(&limits.MaxHold, parseHold))
 	flags.Func("drain", "on a signal, fail /readyz but go on serving for this `DURATION` (default 5s, or 0s on loopback)", into(&f.drain, parseDrain))

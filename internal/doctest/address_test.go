@@ -28,6 +28,8 @@ func checkAddresses(text string, ports map[string]string) error {
 		port, local := strings.CutPrefix(address, "127.0.0.1:")
 		return local && slices.Contains(slices.Collect(maps.Values(ports)), port)
 	}
+	// A socket in the page's own folder is its own server's.
+	text = regexp.MustCompile(`\b(curl --unix-socket |redis-cli -s |grpcurl -plaintext unix:)\w+\.sock (http://firn/)?`).ReplaceAllString(text, "")
 	addresses := slices.Concat(
 		submatches(`\w://(?:[^\s/@]*@)?([^\s/?'"]*)`, text),
 		submatches(`(?:^|[\s"'=])((?:[\w-]+\.[\w.-]+|localhost|\[[\w:]*\]):\d+)`, text),
@@ -58,6 +60,8 @@ func TestOnlyOurServersAreAddressed(t *testing.T) {
 		"curl 127.0.0.1:7453":                        false,
 		"curl ids.example/v1/next":                   false,
 		"curl https://ids.example:7451":              false,
+		"redis-cli -s redis.sock PING":               true,
+		"redis-cli -s /run/redis.sock PING":          false,
 		"redis-cli PING":                             false,
 		"redis-cli -p 6379 PING":                     false,
 		"redis-cli -h cache.example -p 7452 PING":    false,

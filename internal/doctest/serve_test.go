@@ -46,7 +46,7 @@ func (d *desk) serve(command string) error {
 	d.Cleanup(d.stop)
 
 	var said string
-	listening := regexp.MustCompile(`listening.*protocol\W+(\w+).*127\.0\.0\.1:(\d+)`)
+	listening := regexp.MustCompile(`listening.*protocol\W+(\w+).*(?:127\.0\.0\.1:(\d+)|\.sock)`)
 	for lines := bufio.NewScanner(log); len(waiting) > 0; said += lines.Text() + "\n" {
 		if !lines.Scan() {
 			return fmt.Errorf("it ended:\n%s", said)

@@ -49,7 +49,7 @@ func TestARetiredSpaceStopsBeingServed(t *testing.T) {
 	wantError(t, err, "retired")
 	p.await("/v1/status", `"usage":[],"spaces":[]`)
 	_, err = kept.draw("invoices", 1)
-	wantError(t, err, "ERR space")
+	wantError(t, err, "REFUSED space")
 	wantError(t, err, "firn retire --undo")
 	wantError(t, anyone.once(p, server.HTTP, "invoices"), `"status":410,"code":"retired"`)
 	wantError(t, anyone.once(p, server.GRPC, "invoices"), "FailedPrecondition")

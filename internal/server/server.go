@@ -49,7 +49,9 @@ type adapter interface {
 func (c Config) adapter(p Protocol, svc *service.Service) adapter {
 	switch p {
 	case Redis:
-		return respapi.New(svc, respapi.Options{TLS: c.TLS, AllowLargeIntegers: c.AllowLargeIntegers, Version: c.Version})
+		return respapi.New(svc, respapi.Options{
+			TLS: c.TLS, AllowLargeIntegers: c.AllowLargeIntegers, CloseIdle: c.Service.IdleTimeout != 0, Version: c.Version,
+		})
 	case GRPC:
 		return grpcapi.New(svc, grpcapi.Options{TLS: c.TLS})
 	}

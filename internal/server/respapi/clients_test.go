@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +31,11 @@ func withAndWithoutToken(t *testing.T, test func(t *testing.T, url string)) {
 	t.Run("token", func(t *testing.T) {
 		test(t, "redis://default:"+token+"@"+onLoopback(t, withTokens(), Options{}).addr())
 	})
+}
+
+// onSocket starts a new open server on a Unix socket, and returns its URL.
+func onSocket(t *testing.T) string {
+	return "unix://" + newRig(t, testkit.Must(net.Listen("unix", filepath.Join(t.TempDir(), "s"))), service.Config{}, Options{}).addr()
 }
 
 func find(t *testing.T, debianPackage, name string) string {
@@ -62,9 +68,11 @@ func TestRedisCLI(t *testing.T) {
 
 func TestPython(t *testing.T) {
 	find(t, "python3-redis", "/usr/lib/python3/dist-packages/redis")
-	withAndWithoutToken(t, func(t *testing.T, url string) {
+	run := func(t *testing.T, url string) {
 		expectOutput(t, "", "ok\n", "/usr/bin/python3", "testdata/client.py", url)
-	})
+	}
+	withAndWithoutToken(t, run)
+	run(t, onSocket(t))
 }
 
 func TestNode(t *testing.T) {
@@ -74,9 +82,9 @@ func TestNode(t *testing.T) {
 	}
 	for _, script := range []string{"ioredis.js", "node-redis.js"} {
 		t.Run(script, func(t *testing.T) {
-			withAndWithoutToken(t, func(t *testing.T, url string) {
-				expectOutput(t, "", "ok\n", node, "testdata/node/"+script, url)
-			})
+			run := func(t *testing.T, url string) { expectOutput(t, "", "ok\n", node, "testdata/node/"+script, url) }
+			withAndWithoutToken(t, run)
+			run(t, onSocket(t))
 		})
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/firnid/firn/internal/server/service"
 )
 
 // A command is one that the server knows.
@@ -32,7 +34,16 @@ func commands() map[string]*command {
 		{usage: "NEXT space [n]", least: 1, most: 2, run: (*session).next, issues: text},
 		{usage: "INCR space", least: 1, most: 1, issues: integer}, // always joins a series
 		{usage: "INCRBY space n", least: 2, most: 2, run: (*session).incrBy, issues: integer},
+
 		{usage: "GET key", least: 1, most: 1, run: (*session).get},
+		{usage: "EXISTS key...", least: 1, most: maxWords, run: (*session).exists},
+		{usage: "TYPE key", least: 1, most: 1, run: (*session).typeOf},
+		{usage: "TTL|PTTL|EXPIRETIME|PEXPIRETIME key", least: 1, most: 1, run: (*session).timeToLive},
+		{usage: "EXPIRE|PEXPIRE|EXPIREAT|PEXPIREAT key time [NX|XX|GT|LT]", least: 2, most: 4, run: (*session).keepForever},
+		{usage: "PERSIST key", least: 1, most: 1, run: (*session).keepForever},
+		{usage: "SET key value [NX] [EX|PX|EXAT|PXAT time|KEEPTTL]", least: 2, most: 5, run: (*session).set},
+		{usage: "SETEX|PSETEX key time value", least: 3, most: 3, run: (*session).setExpiring},
+		{usage: "SETNX key value", least: 2, most: 2, run: (*session).setIfAbsent},
 
 		{usage: "MULTI", run: (*session).multi, inMulti: immediate},
 		{usage: "EXEC", run: (*session).exec, inMulti: immediate},
@@ -49,15 +60,17 @@ func commands() map[string]*command {
 		{usage: "CONFIG GET name...", least: 1, most: maxWords, run: (*session).config},
 		{usage: "COMMAND [COUNT|DOCS]", most: maxWords, run: (*session).listCommands},
 	} {
-		name, _, _ := strings.Cut(cmd.usage, " ")
-		byName[strings.ToLower(name)] = cmd
+		names, _, _ := strings.Cut(cmd.usage, " ")
+		for name := range strings.SplitSeq(strings.ToLower(names), "|") {
+			byName[name] = cmd
+		}
 	}
 	return byName
 }
 
 // find returns the command with a name in any case, or nil.
 func (s *Server) find(name []byte) *command {
-	var lower [8]byte
+	var lower [len("pexpiretime")]byte
 	if len(name) > len(lower) {
 		return nil
 	}
@@ -78,19 +91,23 @@ func (cmd *command) single(words [][]byte) form {
 func (c *session) unknown(name []byte) {
 	hint := "firn only issues IDs, with NEXT space [n], INCR space and INCRBY space n"
 	switch strings.ToLower(string(name)) {
-	case "set", "setnx", "getset", "del", "unlink", "decr", "decrby":
+	case "getset", "del", "unlink", "decr", "decrby":
 		hint = `a counter never goes back: make one with "firn create NAME --counter", and move it on with "firn raise"`
-	case "expire", "expireat", "pexpire", "pexpireat":
-		hint = "a counter never expires: drop the command, and use a family for a counter per day"
 	case "cluster", "sentinel":
-		hint = "firn is not a cluster: connect to any one server, as to a single Redis"
+		c.declineProbe("unknown command '%s': firn is not a cluster: connect to any one server, as to a single Redis", name)
+		return
 	}
-	// Clients know the first words, which are those of Redis.
 	c.invalid("unknown command '%.40s': %s", name, hint)
 }
 
 func (c *session) unknownSubcommand(command string, name []byte) {
-	c.invalid("unknown subcommand '%.40s': use %s", name, c.server.commands[command].usage)
+	c.declineProbe("unknown subcommand '%.40s': use %s", name, c.server.commands[command].usage)
+}
+
+// declineProbe refuses what clients try as they connect. They know the code and
+// the first words, which are those of Redis, and go on without.
+func (c *session) declineProbe(format string, args ...any) {
+	c.fail("ERR", c.service.Refuse(service.Invalid, format, args...).Error())
 }
 
 func (c *session) listCommands(args [][]byte) {

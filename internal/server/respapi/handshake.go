@@ -155,10 +155,14 @@ func (c *session) config(args [][]byte) {
 		c.unknownSubcommand("config", args[0])
 		return
 	}
+	timeout := 0 // never
+	if c.server.options.CloseIdle {
+		timeout = max(int(c.service.Config().IdleTimeout.Seconds()), 1)
+	}
 	var found []string
 	for _, setting := range [][]string{
 		{"databases", "1"},
-		{"timeout", fmt.Sprint(max(int(c.service.Config().IdleTimeout.Seconds()), 1))},
+		{"timeout", fmt.Sprint(timeout)},
 	} {
 		if slices.ContainsFunc(args[1:], func(pattern []byte) bool {
 			matched, _ := path.Match(strings.ToLower(string(pattern)), setting[0]) // a bad pattern matches nothing

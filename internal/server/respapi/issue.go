@@ -70,6 +70,9 @@ func (c *session) settle() {
 }
 
 func (c *session) space(name []byte) (*service.OpenSpace, error) {
+	if err := c.refuseJava(name); err != nil {
+		return nil, err
+	}
 	return c.service.Space(c.server.ctx, c.access, string(name))
 }
 
@@ -196,22 +199,4 @@ func (c *session) reserve(space *service.OpenSpace, n int64) error {
 		c.writeIDs(space, []firn.ID{block.Last()}, integer)
 	}
 	return err
-}
-
-// get never issues: clients probe keys with GET when they connect. Nor does it
-// give null for a space, which a caller would take for a count of 0.
-func (c *session) get(args [][]byte) {
-	name := string(args[0])
-	if firn.CheckName(name) != nil {
-		c.null()
-		return
-	}
-	switch _, err := c.service.Lookup(c.server.ctx, c.access, name); {
-	case err == nil:
-		c.invalid(`space %q has no current value to GET: use NEXT %[1]s for a new ID, or run "firn status %[1]s"`, name)
-	case errors.Is(err, firn.ErrNotFound):
-		c.null()
-	default:
-		c.refuse(err)
-	}
 }

@@ -36,7 +36,7 @@ func TestBadInputEndsTheConnection(t *testing.T) {
 		open(t, func(r *rig) {
 			p := r.dial()
 			go p.send("INCR odd\r\n" + input)
-			p.expectReplies(":1|-ERR " + want.Error())
+			p.expectReplies(":1|-REFUSED " + want.Error())
 			p.expectClosed(true)
 			r.dial().expect("INCR orders", ":1")
 		})
@@ -51,8 +51,10 @@ func TestLargestCommand(t *testing.T) {
 }
 
 func TestIdleTime(t *testing.T) {
-	inBubble(t, service.Config{IdleTimeout: time.Minute}, Options{}, func(r *rig) {
-		p := r.dial()
+	inBubble(t, service.Config{IdleTimeout: time.Minute}, Options{CloseIdle: true}, func(r *rig) {
+		p, silent := r.dial(), r.dial()
+		p.expect("CONFIG GET timeout", "*2|$7|timeout|$2|60")
+		defer silent.expectClosed(true)
 		for range 4 {
 			time.Sleep(59 * time.Second)
 			p.expect("PING", "+PONG")
@@ -62,6 +64,29 @@ func TestIdleTime(t *testing.T) {
 		p.expectClosed(false)
 		time.Sleep(time.Second)
 		p.expectClosed(true)
+	})
+}
+
+func TestByDefaultOnlyAnUnfinishedCommandTimesOut(t *testing.T) {
+	const idle = service.DefaultIdleTimeout
+	config := withTokens()
+	inBubble(t, config, Options{}, func(r *rig) {
+		pooled, midway, inMulti, revoked := r.dial(), r.dial(), r.dial(), r.dial()
+		for _, p := range []*peer{pooled, midway, inMulti} {
+			p.expect("AUTH "+token, "+OK")
+		}
+		revoked.expect("AUTH "+orderToken, "+OK")
+		testkit.Check(t, config.Tokens.Replace(token))
+		midway.send("PI")
+		inMulti.expect("MULTI", "+OK")
+		time.Sleep(100*idle - time.Second)
+		pooled.send("PI")
+		time.Sleep(idle / 2)
+		pooled.send("NG\r\n")
+		pooled.expectReplies("+PONG")
+		for _, p := range []*peer{midway, inMulti, revoked} {
+			p.expectClosed(true)
+		}
 	})
 }
 
@@ -83,7 +108,7 @@ func TestConnectionLimit(t *testing.T) {
 		first := r.dial()
 		first.expect("PING", "+PONG")
 		second := r.dial()
-		second.expectReplies("-ERR max number of clients reached…")
+		second.expectReplies("-TRYAGAIN max number of clients reached…")
 		second.expectClosed(true)
 		first.expect("QUIT", "+OK")
 		r.dial().expect("PING", "+PONG")
@@ -113,7 +138,7 @@ func TestTooLongAPipelineIsExplained(t *testing.T) {
 		commands, _ := pipeline(maxBacklog + 1<<20)
 		p.send(commands)
 		_, answered := pipeline(firstBuffer)
-		p.expectReplies(strings.Repeat(":…|", answered) + "-ERR the pipeline is too long…")
+		p.expectReplies(strings.Repeat(":…|", answered) + "-REFUSED the pipeline is too long…")
 		p.expectClosed(true)
 		r.dial().expect("INCR orders", ":79") // the dropped commands used nothing
 	})
@@ -150,7 +175,7 @@ func TestConnectionsShareTheMemoryForWaitingCommands(t *testing.T) {
 		p.expect("MULTI", "+OK")
 		p.expect("ECHO "+strings.Repeat("x", chunkSize)+";EXEC", "-TRYAGAIN …|-EXECABORT …")
 		p.send(commands)
-		if got := p.receive(); !strings.Contains(got, "-ERR the pipeline is too long") {
+		if got := p.receive(); !strings.Contains(got, "-REFUSED the pipeline is too long") {
 			r.Errorf("a third long pipeline got %.100q", got)
 		}
 	})
@@ -170,7 +195,7 @@ func TestTransactionLimits(t *testing.T) {
 		p, echo := r.dial(), encode("ECHO "+strings.Repeat("x", 8000))
 		for _, queue := range []string{strings.Repeat("INCR orders\n", maxQueued+1), strings.Repeat(echo, maxQueue/len(echo)+1)} {
 			p.send("MULTI\n" + queue + "EXEC\n")
-			if _, end, _ := strings.Cut(p.receive(), "-"); !strings.HasPrefix(end, "ERR a transaction has at most") || !strings.Contains(end, "\n-EXECABORT") {
+			if _, end, _ := strings.Cut(p.receive(), "-"); !strings.HasPrefix(end, "REFUSED a transaction has at most") || !strings.Contains(end, "\n-EXECABORT") {
 				r.Errorf("too long a transaction ended with %q", end)
 			}
 		}

@@ -85,8 +85,9 @@ func (r *replies) fail(code, text string) {
 }
 
 // refuse writes one of the service's errors, under the code that Redis has for its kind.
+// The rest are not ERR, for which phpredis throws nothing and returns false: to PHP, the ID 0.
 func (r *replies) refuse(err error) {
-	code := "ERR"
+	code := "REFUSED"
 	switch service.KindOf(err) {
 	case service.Unauthenticated:
 		code = "NOAUTH"

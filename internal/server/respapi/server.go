@@ -21,6 +21,8 @@ type Options struct {
 	TLS *tls.Config
 	// AllowLargeIntegers permits integer replies that JavaScript clients would round.
 	AllowLargeIntegers bool
+	// CloseIdle applies the service's idle time-out between commands too, and not only within one.
+	CloseIdle bool
 	// Version is firn's, for INFO.
 	Version string
 }

@@ -3,6 +3,7 @@ package respapi
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"time"
@@ -55,8 +56,12 @@ func (c *session) serve() {
 		if answered && c.access != nil {
 			deadline = time.Now().Add(idle)
 		}
-		n, err := c.link.read(in[len(in):cap(in)], deadline, len(in) > 0 || c.transaction.open)
-		if err != nil {
+		midway := len(in) > 0 || c.transaction.open
+		// Pools expect an idle connection to last, as with Redis. TCP's keep-alive,
+		// which package net turns on, ends one whose peer is gone.
+		resting := !midway && c.access != nil && !c.server.options.CloseIdle
+		n, err := c.link.read(in[len(in):cap(in)], deadline, midway)
+		if err != nil && (!resting || !errors.Is(err, os.ErrDeadlineExceeded) || c.service.Renew(c.access) == nil) {
 			c.explain(err)
 			return
 		}
@@ -66,7 +71,7 @@ func (c *session) serve() {
 		if len(in) == cap(in) && cap(in) < maxCommand {
 			in = make([]byte, 0, maxCommand)
 		}
-		in, answered = append(in[:0], rest...), used > 0
+		in, answered = append(in[:0], rest...), used > 0 || resting
 		// The client has only just got its reply. Serving the others first often
 		// saves a read that finds nothing, and a sleep.
 		runtime.Gosched()
@@ -157,8 +162,7 @@ func (c *session) renewAccess() bool {
 func (c *session) admit(access *service.Access) bool {
 	err := c.link.place.Admit(access)
 	if err != nil {
-		// Clients know the first words, which are those of Redis.
-		c.fail("ERR", "max number of clients reached: "+err.Error())
+		c.refuse(fmt.Errorf("max number of clients reached: %w", err))
 	}
 	return err == nil
 }

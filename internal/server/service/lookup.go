@@ -101,6 +101,12 @@ func (s *Service) Lookup(ctx context.Context, access *Access, name string) (firn
 	return s.find(ctx, name)
 }
 
+// IsOpen reports whether this server has the space open.
+func (s *Service) IsOpen(name string) bool {
+	_, open := s.open.Load(name)
+	return open
+}
+
 // find asks the store about a name, for as long as a request may wait.
 func (s *Service) find(ctx context.Context, name string) (firn.Space, error) {
 	ctx, cancel := context.WithTimeout(ctx, MaxWait)

@@ -10,6 +10,8 @@ assert r.incr("orders") == 3
 assert r.incrby("orders", 10) == 13
 assert 1000 <= r.incr("shuffled") <= 9999
 assert r.get("nope") is None
+assert not r.exists("day:1") and not r.setnx("day:1", 0) and r.set("day:1", 0, nx=True, ex=60) is None
+assert r.pipeline().incr("day:1").expire("day:1", 60).ttl("day:1").execute() == [1, False, -1]
 try:
     r.incr("snowflake")
     raise AssertionError("a large integer was sent")

@@ -6,7 +6,7 @@ export async function check({ next, incr, incrBy, transaction }) {
   assert.deepEqual(await next("orders", "2"), ["1", "2"]);
   assert.equal(await incr("orders"), 3);
   assert.equal(await incrBy("orders", 10), 13);
-  assert.deepEqual(await transaction("orders"), [14, 15]);
+  assert.deepEqual(await transaction("orders"), [14, 15, 0]);
 
   const numbers = Array.from({ length: 5000 }, (_, i) => i + 1);
   assert.deepEqual(await Promise.all(numbers.map(() => incr("ordered"))), numbers);
