@@ -39,6 +39,7 @@ func sections() []section {
 		{"http", httpRequests},
 		{"redis", redisProtocol},
 		{"grpc", grpcCalls},
+		{"sidecar", sidecar},
 		{"soak", soak},
 		{"scale", scale},
 		{"matrix", matrix},

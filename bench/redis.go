@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/firnid/firn/internal/testserver"
@@ -13,18 +15,22 @@ import (
 
 // A redisLoad is redis-benchmark sending one command to one server.
 type redisLoad struct {
-	addr                  string
+	addr                  string // host:port, or a socket's absolute path
 	connections, pipeline int
 	command               []string
 }
 
 // rate sends n requests, and returns how many were answered a second. An error reply fails it.
 func (l redisLoad) rate(n int) float64 {
-	host, port, err := net.SplitHostPort(l.addr)
-	check(err)
-	cmd := exec.Command("redis-benchmark", append([]string{
-		"-h", host, "-p", port, "-c", strconv.Itoa(l.connections), "-P", strconv.Itoa(l.pipeline), "-n", strconv.Itoa(n), "--csv",
-	}, l.command...)...)
+	where := []string{"-s", l.addr}
+	if !filepath.IsAbs(l.addr) {
+		host, port, err := net.SplitHostPort(l.addr)
+		check(err)
+		where = []string{"-h", host, "-p", port}
+	}
+	cmd := exec.Command("redis-benchmark", slices.Concat(where, []string{
+		"-c", strconv.Itoa(l.connections), "-P", strconv.Itoa(l.pipeline), "-n", strconv.Itoa(n), "--csv",
+	}, l.command)...)
 	var complaints bytes.Buffer
 	cmd.Stderr = &complaints
 	out, err := cmd.Output()

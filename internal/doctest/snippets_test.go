@@ -26,6 +26,7 @@ import (
 func packages() []string {
 	const module = "github.com/firnid/firn"
 	return []string{"encoding/hex", "errors", "fmt", "math", "os", "testing", "time", "github.com/redis/go-redis/v9",
+		"github.com/prometheus/client_golang/prometheus", module + "/firnprom",
 		module, module + "/firntest", module + "/sqlitestore", module + "/sqlstore", module + "/redisstore", module + "/etcdstore", module + "/zkstore"}
 }
 

@@ -47,7 +47,7 @@ func TestARetiredSpaceStopsBeingServed(t *testing.T) {
 	run(t, env, "retire", "invoices")
 	_, err := kept.draw("invoices", 1)
 	wantError(t, err, "retired")
-	p.await("/v1/status", `"usage":[],"spaces":[]`)
+	p.await("/v1/status", `"usage":[],"memberUsage":[],"spaces":[]`)
 	_, err = kept.draw("invoices", 1)
 	wantError(t, err, "REFUSED space")
 	wantError(t, err, "firn retire --undo")

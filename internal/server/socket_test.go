@@ -38,7 +38,7 @@ func TestStockClientsOnSockets(t *testing.T) {
 	testkit.Check(t, firn.CreateCounter(t.Context(), openStore(t, "ids.db"), "orders", firn.CounterSpec{Start: 7001}))
 	defer syscall.Umask(syscall.Umask(0o077))
 	p := serveSockets(t)
-	for _, host := range []string{"firn", "example.com:80", "2f72756e2f6669726e:0"} {
+	for _, host := range []string{"firn", "example.com:80", "2f72756e2f6669726e:0", "%2Frun%2Ffirn.sock", "/run/firn.sock"} {
 		conn := testkit.Must(net.Dial("unix", "http.sock"))
 		testkit.Must(fmt.Fprintf(conn, "GET /v1/next/snowflake HTTP/1.1\r\nHost: %s\r\n\r\n", host))
 		if got, err := bufio.NewReader(conn).ReadString('\n'); got != "HTTP/1.1 200 OK\r\n" {

@@ -31,6 +31,7 @@ type conn struct {
 	socket   net.Conn // below any TLS; closing it never waits
 	in       *bufio.Reader
 	loopback bool // whether it came to a loopback port, which a web page can reach under any name
+	onSocket bool // whether it came to a Unix socket
 	place    *service.Connection
 	caller   caller
 	busy     atomic.Bool // from a request's first byte to its answer's last
@@ -64,8 +65,12 @@ func (c *conn) serve() {
 	if secured, ok := c.Conn.(*tls.Conn); ok && !c.shakeHands(secured) {
 		return
 	}
+	server := c.server.http
+	if c.onSocket {
+		server = c.server.httpOnSockets
+	}
 	// Other errors are the client's doing, and may quote its token.
-	if failure, ok := errors.AsType[*fasthttp.ErrBodyStreamWritePanic](c.server.http.ServeConn(c)); ok {
+	if failure, ok := errors.AsType[*fasthttp.ErrBodyStreamWritePanic](server.ServeConn(c)); ok {
 		panic(failure)
 	}
 }

@@ -19,7 +19,7 @@ import (
 // No request is the server's fault, every answer is whole, and what is called JSON is JSON.
 func FuzzRequest(f *testing.F) {
 	for _, target := range []string{
-		"/v1/next/js53?n=2&format=hex", "/v1/uuid?version=4", "/v1/decode/1?layout=time=41,sequence=12", "/v1/status?after=a", "/v1/status/a:*", "/v1/next/baidu",
+		"/v1/next/js53?n=2&format=hex", "/v1/uuid?version=4", "/v1/decode/1?layout=time=41,sequence=12", "/v1/status?after=a", "/v1/status?prefix=a&after=ab", "/v1/status/a:*", "/v1/next/baidu",
 		"/tinyid/id/nextId?bizType=js53&batchSize=2", "/tinyid/id/nextSegmentId?bizType=js53",
 	} {
 		f.Add("GET " + target + " HTTP/1.1\r\nHost: localhost\r\nAccept: application/json;q=0.5\r\nOrigin: http://localhost\r\n\r\n")

@@ -50,7 +50,7 @@ func (s *Server) routes() []route {
 		{pattern: "/v1/next/{space}", methods: draw, params: []string{"n", "format"}, serve: call.next},
 		{pattern: "/v1/uuid", methods: draw, params: []string{"n", "version"}, serve: call.uuids},
 		{pattern: "/v1/decode/{id}", methods: read, params: []string{"space", "layout", "format"}, serve: call.decode},
-		{pattern: "/v1/status", methods: read, params: []string{"after"}, serve: call.status},
+		{pattern: "/v1/status", methods: read, params: []string{"prefix", "after"}, serve: call.status},
 		{pattern: "/v1/status/{space}", methods: read, serve: call.spaceStatus},
 		{pattern: "/metrics", methods: read, serve: call.metrics},
 		{pattern: "/openapi.json", methods: read, public: true, serve: call.openAPI},

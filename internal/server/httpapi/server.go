@@ -5,6 +5,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"math"
@@ -49,12 +50,13 @@ type Options struct {
 // process is out of files, dies of a panic, logs what clients send, and cannot
 // cut a request short.
 type Server struct {
-	svc          *service.Service
-	gate         *gate.Gate
-	opts         Options
-	table        []route
-	http         *fasthttp.Server
-	writeTimeout time.Duration
+	svc           *service.Service
+	gate          *gate.Gate
+	opts          Options
+	table         []route
+	http          *fasthttp.Server
+	httpOnSockets *fasthttp.Server // for Unix sockets
+	writeTimeout  time.Duration
 
 	stopping, cutting context.Context
 	stop, cut         context.CancelFunc
@@ -74,7 +76,21 @@ func New(svc *service.Service, opts Options) *Server {
 	s.table = slices.Concat(s.routes(), otherRoutes())
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.cutting, s.cut = context.WithCancel(context.Background())
-	s.http = &fasthttp.Server{
+	s.http, s.httpOnSockets = s.newHTTP(), s.newHTTP()
+	s.httpOnSockets.HeaderReceived = replacePathAsHost
+	return s
+}
+
+// replacePathAsHost lets a client send its socket's path as the host, which fasthttp would refuse.
+func replacePathAsHost(header *fasthttp.RequestHeader) fasthttp.RequestConfig {
+	if bytes.ContainsAny(header.Host(), "/%") {
+		header.SetHost("localhost")
+	}
+	return fasthttp.RequestConfig{}
+}
+
+func (s *Server) newHTTP() *fasthttp.Server {
+	return &fasthttp.Server{
 		Handler:            s.answer,
 		ErrorHandler:       s.answerUnreadable,
 		ConnState:          func(c net.Conn, state fasthttp.ConnState) { c.(*conn).enter(state) },
@@ -82,7 +98,7 @@ func New(svc *service.Service, opts Options) *Server {
 		WriteBufferSize:    writeBuffer,
 		MaxRequestBodySize: maxBody,
 		ReadTimeout:        readTimeout,
-		IdleTimeout:        svc.Config().IdleTimeout,
+		IdleTimeout:        s.svc.Config().IdleTimeout,
 		Concurrency:        math.MaxInt32, // the service has the limit
 		// A connection has the two large buffers only while it uses them, and no
 		// answer is held back for the next in a pipeline.
@@ -91,7 +107,6 @@ func New(svc *service.Service, opts Options) *Server {
 		NoDefaultServerHeader:        true,
 		NoDefaultContentType:         true,
 	}
-	return s
 }
 
 // Serve answers the connections of l, and closes it. It returns nil after Shutdown.
@@ -103,12 +118,14 @@ func (s *Server) Serve(l net.Listener) error {
 	defer s.serving.Done()
 	addr, isTCP := l.Addr().(*net.TCPAddr)
 	loopback := isTCP && addr.IP.IsLoopback()
+	_, onSocket := l.Addr().(*net.UnixAddr)
 	l = connlimit.Listener(l, s.svc)
 	for {
 		socket, err := connlimit.Accept(l, s.svc.Config().Logger)
 		switch {
 		case err == nil:
 			c := s.newConn(socket, loopback, connlimit.Place(socket))
+			c.onSocket = onSocket
 			s.serving.Go(c.serve)
 		case s.stopping.Err() != nil:
 			return nil

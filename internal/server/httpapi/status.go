@@ -88,41 +88,33 @@ type listedSpace struct {
 	Slots struct{} `json:"slots,omitzero"`
 }
 
-// A cursor is the parameter "after": a name, with "PREFIX/" before it in a search.
+// A cursor is where a page starts: after a name, and in a search under a prefix.
 type cursor struct {
 	prefix, after string
-}
-
-func parseCursor(text string) cursor {
-	if prefix, after, searches := strings.Cut(text, "/"); searches {
-		return cursor{prefix, after}
-	}
-	return cursor{after: text}
 }
 
 func (at cursor) covers(name string) bool {
 	return name > at.after && strings.HasPrefix(name, at.prefix)
 }
 
-// next returns the last name of the page at this cursor and the parameter for the
-// following one, or "" for both if this page is the last.
-func (at cursor) next(names []string) (last, param string) {
-	size, lead := maxListed, ""
+// last returns the last name of the page at this cursor, or "" if no page follows.
+func (at cursor) last(names []string) string {
+	size := maxListed
 	if at.prefix != "" {
-		size, lead = maxFound, at.prefix+"/"
+		size = maxFound
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return !at.covers(name) })
 	slices.Sort(names)
 	if names = slices.Compact(names); len(names) <= size {
-		return "", ""
+		return ""
 	}
-	return names[size-1], lead + names[size-1]
+	return names[size-1]
 }
 
 func (c call) status() error {
-	at, asked := parseCursor(c.params.Get("after")), c.ctx()
+	at, asked := cursor{c.params.Get("prefix"), c.params.Get("after")}, c.ctx()
 	if at.prefix != "" && at.after != "" && spacename.CheckOrFamily(at.after) != nil {
-		return c.invalid("after has no name after its slash: give PREFIX/, or the after of an earlier answer")
+		return c.invalid("after is not a space's name: leave it out, or give the after of an earlier answer")
 	}
 	ctx, cancel := context.WithTimeout(asked, listWait)
 	defer cancel()
@@ -193,7 +185,7 @@ func (c call) fillPage(o *overview, at cursor, stored []firn.Space) {
 	for _, u := range slices.Concat(used, members) {
 		names[u.Space] = true
 	}
-	last, after := at.next(slices.Collect(maps.Keys(names)))
+	last := at.last(slices.Collect(maps.Keys(names)))
 	onPage := func(name string) bool { return at.covers(name) && (last == "" || name <= last) }
 	usageOnPage := func(all []service.Usage) []usage {
 		shown := []usage{}
@@ -205,7 +197,7 @@ func (c call) fillPage(o *overview, at cursor, stored []firn.Space) {
 		return shown
 	}
 	now := time.Now()
-	o.Time, o.Era, o.After = spaces.FormatTime(now), spaces.EraStatusOf(c.svc.Era()), after
+	o.Time, o.Era, o.After = spaces.FormatTime(now), spaces.EraStatusOf(c.svc.Era()), last
 	o.Usage, o.MemberUsage, o.Spaces = usageOnPage(used), usageOnPage(members), []listedSpace{}
 	for _, space := range stored {
 		if onPage(space.Name) {

@@ -82,17 +82,17 @@ func TestStatusSearchesMembersInPages(t *testing.T) {
 		testkit.Check(t, firn.RaiseBy(t.Context(), r.store, fmt.Sprint("day:", i), 1))
 	}
 	r.ask("GET /v1/next/day:7").has(200)
-	r.ask("GET /v1/status?after=day:7/").has(200, `"memberUsage":[{"name":"day:7"`, `"usage":[]`)
+	r.ask("GET /v1/status?prefix=day:7").has(200, `"memberUsage":[{"name":"day:7"`, `"usage":[]`)
 	var sizes []int
-	for after := "day:/"; after != ""; {
-		page := parse[listing](r.ask("GET /v1/status?after=" + after))
-		sizes, after = append(sizes, len(page.Spaces)), page.After
+	for query := "prefix=day:"; !strings.HasSuffix(query, "="); {
+		page := parse[listing](r.ask("GET /v1/status?" + query))
+		sizes, query = append(sizes, len(page.Spaces)), "prefix=day:&after="+page.After
 	}
 	if !slices.Equal(sizes, []int{maxFound, maxFound, 6}) {
 		t.Errorf("the pages have %v spaces", sizes)
 	}
-	r.ask("GET /v1/status?after=%00/").has(200, `"spaces":[]}`)
-	r.ask("GET /v1/status?after=day:/%00").has(400, "slash")
+	r.ask("GET /v1/status?prefix=%00").has(200, `"spaces":[]}`)
+	r.ask("GET /v1/status?prefix=day:&after=%00").has(400, "not a space")
 }
 
 func TestStatusCountsMoreTroubleThanItLists(t *testing.T) {

@@ -113,6 +113,6 @@ func (s *Service) finishClosing(space *OpenSpace) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.closing, space.Definition.Name)
-	s.closedCounts[space.label] = s.closedCounts[space.label].plusCounts(space.source.Status())
+	s.closedCounts[space.label] = s.closedCounts[space.label].PlusCounts(space.source.Status())
 	return err
 }

@@ -30,8 +30,8 @@ async function refresh() {
   if (document.hidden) return;
 
   const { find = "", after = "" } = place();
-  const query = find ? `${find}/${after}` : after;
-  const answer = await ask(query ? `v1/status?after=${encodeURIComponent(query)}` : "v1/status");
+  const query = String(new URLSearchParams(Object.entries({ prefix: find, after }).filter(([, value]) => value)));
+  const answer = await ask(query ? `v1/status?${query}` : "v1/status");
   if (mine !== round) return;
   if (answer.status === 401) return lock(hasToken() ? "That token is not one of this server's." : "");
   byId("login").hidden = true;
