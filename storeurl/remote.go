@@ -2,7 +2,6 @@ package storeurl
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -17,6 +16,7 @@ import (
 type remote struct {
 	address.Closers
 	name    string
+	advice  func(error) string
 	records firn.Store
 }
 
@@ -26,7 +26,7 @@ func openURL(ctx context.Context, location string, kinds []Kind, mustExist bool)
 		return nil, fmt.Errorf("the store's URL is not valid: %w", err)
 	}
 	// Not as a URL: what hides passwords in logs would hide all up to any later @.
-	r := &remote{name: strings.Replace(a.String(), "://", " at ", 1)}
+	r := &remote{name: strings.Replace(a.String(), "://", " at ", 1), advice: a.CertificateAdvice}
 	connect, err := a.Configure(kinds)
 	if err != nil {
 		return nil, r.explain(err)
@@ -79,8 +79,8 @@ func (r *remote) explain(err error) error {
 	if err == nil || errors.Is(err, firn.ErrConflict) {
 		return err
 	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		err = fmt.Errorf("%w: use the host name in the server's certificate, and give its CA as tls_ca", err)
+	if advice := r.advice(err); advice != "" {
+		err = fmt.Errorf("%w: %s", err, advice)
 	}
 	return fmt.Errorf("store %s: %w", r.name, oneLine{err})
 }

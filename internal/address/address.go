@@ -28,6 +28,7 @@ type Address struct {
 	Kind           string // the name of the [Kind] that opens it
 	User, Password string
 	Hosts          []string // each with its port
+	Socket         string   // a Unix socket to use in place of the one host; for PostgreSQL, its directory
 	Path           string   // without the slash; or a SQLite file's
 	Params         url.Values
 
@@ -38,9 +39,13 @@ type Address struct {
 	syntax syntax
 }
 
-// String names the store without its credentials and parameters.
+// String names the store without its credentials and settings.
 func (a Address) String() string {
-	return strings.TrimSuffix(a.Scheme+"://"+strings.Join(a.Hosts, ",")+"/"+url.PathEscape(a.Path), "/")
+	name := strings.TrimSuffix(a.Scheme+"://"+strings.Join(a.Hosts, ",")+"/"+url.PathEscape(a.Path), "/")
+	if a.Socket != "" {
+		name += "?" + a.syntax.socket + "=" + strings.ReplaceAll(url.PathEscape(a.Socket), "%2F", "/")
+	}
+	return name
 }
 
 var errEscape = errors.New("it has a character that must be escaped: in a user, password or value write " +
@@ -52,7 +57,7 @@ func Parse(location string) (a Address, err error) {
 	a.Scheme = strings.ToLower(scheme)
 	var known bool
 	if a.syntax, known = syntaxFor(a.Scheme); !known {
-		return a, errors.New("its scheme is unknown: use postgres://, mysql://, redis://, etcd:// or zk://, or for SQLite a plain path")
+		return a, errScheme(a.Scheme)
 	}
 	a.Kind = a.syntax.kind
 	if strings.Count(rest, "@") > 1 || strings.ContainsFunc(rest, func(r rune) bool { return r == '#' || r == ' ' || unicode.IsControl(r) }) {
@@ -69,7 +74,15 @@ func Parse(location string) (a Address, err error) {
 	if a.Path, err = url.PathUnescape(path); err != nil || strings.ContainsAny(path, "=:") {
 		return a, errors.New("its path is not a database: parameters go after a ?, and credentials before the host")
 	}
-	if err := cmp.Or(a.parseHosts(hosts), a.parseQuery(query)); err != nil {
+	badQuery := a.parseQuery(query)
+	if a.Socket = a.Params.Get(a.syntax.socket); hosts == "" && badQuery != nil {
+		return a, badQuery // It may have kept a socket from being read.
+	}
+	if hosts == "" && a.Socket != "" {
+		hosts = "localhost:" + cmp.Or(a.Params.Get("port"), a.syntax.port)
+		a.Params.Del("port")
+	}
+	if err := cmp.Or(a.parseHosts(hosts), badQuery, a.checkSocket(), a.parseLogin(), a.checkSchema()); err != nil {
 		return a, err
 	}
 	a.Prefix = a.Params.Get("prefix")
@@ -82,6 +95,9 @@ func Parse(location string) (a Address, err error) {
 
 func (a *Address) parseCredentials(text string) error {
 	user, password, _ := strings.Cut(text, ":")
+	if a.Kind == "firn" && user != "" {
+		return errors.New("it has a user, and a token takes none: write firn://:TOKEN@host, with a colon before the token and any / in it as %2F")
+	}
 	var badUser, badPassword error
 	a.User, badUser = url.PathUnescape(user)
 	a.Password, badPassword = url.PathUnescape(password)
@@ -92,6 +108,50 @@ func (a *Address) parseCredentials(text string) error {
 		return errors.New("its user seems to include the password: write user:password, with a plain colon")
 	}
 	return nil
+}
+
+// parseLogin takes the credentials that an SQL server's URL may have as parameters.
+func (a *Address) parseLogin() error {
+	for name, value := range map[string]*string{"user": &a.User, "password": &a.Password} {
+		if a.Params.Has(name) && slices.Contains(a.syntax.settings, name) {
+			if *value != "" {
+				return fmt.Errorf("the %s is given twice: keep one", name)
+			}
+			*value = a.Params.Get(name)
+		}
+	}
+	return nil
+}
+
+func (a Address) checkSocket() error {
+	switch {
+	case a.Params.Has("port"):
+		return errors.New("parameter port is for a socket with no host: write host:port after the //")
+	case a.Socket == "":
+		return nil
+	case !strings.HasPrefix(a.Socket, "/") || strings.Contains(a.Socket, ","):
+		return fmt.Errorf("parameter %s must be the full path of one Unix socket: a host's name goes after the //", a.syntax.socket)
+	case len(a.Hosts) != 1 || !strings.HasPrefix(a.Hosts[0], "localhost:"):
+		return errors.New("it names both a host and a Unix socket: drop one")
+	}
+	return nil
+}
+
+// checkSchema refuses to ignore a schema in which the records would not be. It
+// is not adopted either: services that differ only in it must not get two stores unawares.
+func (a Address) checkSchema() error {
+	schema, prefix := a.Params.Get("schema"), cmp.Or(a.Params.Get("prefix"), "firn")
+	if used, _, named := strings.Cut(prefix, "."); schema == "" || named && schema == used || !named && schema == "public" {
+		return nil
+	}
+	if a.Params.Has("prefix") {
+		return errors.New("the prefix chooses the schema, and names another: drop the parameter for the schema, or put that before the prefix, as in prefix=SCHEMA.firn")
+	}
+	if a.Params.Has("password") { // The value may be the rest of it.
+		schema = "SCHEMA"
+	}
+	return fmt.Errorf("the prefix chooses the schema, which is public by default: drop the parameter for the schema, "+
+		"or to keep the records there replace it with prefix=%s.firn", schema)
 }
 
 func (a *Address) parseHosts(text string) error {
@@ -116,23 +176,25 @@ func (a *Address) parseHosts(text string) error {
 	return nil
 }
 
-var errHost = errors.New("a host or port is not valid: write host, host:port or [IPv6]:port, with commas between several")
+var errHost = errors.New("a host or port is not valid: write host, host:port or [IPv6]:port, with commas between several; a Unix socket goes in a parameter")
 
 func (a *Address) parseQuery(query string) error {
 	a.Params = url.Values{}
-	known := append([]string{"prefix", "assume_durable", "tls", "tls_ca", "tls_cert", "tls_key"}, a.syntax.params...)
-	if a.syntax.replicas {
-		known = append(known, "lossless_failover")
-	}
+	known := slices.Concat(a.syntax.settings, []string{"tls", "tls_ca", "tls_cert", "tls_key"}, a.syntax.params)
+	accepted := slices.Concat(known, a.syntax.ignored, foreignTLSParams())
 	afterPassword := false // then what follows may be the rest of it
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
-		name, text, hasValue := strings.Cut(pair, "=")
-		if !slices.Contains(known, name) {
+		given, text, hasValue := strings.Cut(pair, "=")
+		name := ownName(given)
+		if a.Kind == "firn" && slices.Contains([]string{"prefix", "assume_durable", "lossless_failover"}, name) {
+			return fmt.Errorf("parameter %s belongs in the URL of the server's own store: drop it here", name)
+		}
+		if !slices.Contains(accepted, name) {
 			subject := "a parameter"
 			if hasValue && !afterPassword && regexp.MustCompile(`^[A-Za-z_-]+$`).MatchString(name) {
-				subject = "parameter " + name
+				subject = "parameter " + given
 			}
-			return fmt.Errorf("%s is unknown: %s:// takes %s", subject, a.Scheme, strings.Join(known, ", "))
+			return fmt.Errorf("%s is unknown: correct it, or drop it if it is meant for another client: %s:// takes %s", subject, a.Scheme, strings.Join(known, ", "))
 		}
 		secret := strings.HasSuffix(name, "password")
 		afterPassword = afterPassword || secret
@@ -141,9 +203,11 @@ func (a *Address) parseQuery(query string) error {
 		case err != nil || !secret && strings.Contains(text, "="):
 			return errEscape
 		case value == "": // often an unset variable, which must not select the default
-			return fmt.Errorf("parameter %s is empty: give it a value, or leave it out", name)
+			return fmt.Errorf("parameter %s is empty: give it a value, or leave it out", given)
 		case a.Params.Has(name):
 			return fmt.Errorf("parameter %s is given twice: keep one", name)
+		case name == "gssencmode" && value != "disable" && value != "prefer":
+			return errors.New("firn cannot encrypt with GSSAPI: replace gssencmode with tls=true")
 		}
 		a.Params.Set(name, value)
 	}

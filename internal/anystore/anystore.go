@@ -10,6 +10,7 @@ import (
 
 	"github.com/firnid/firn/storeurl"
 	"github.com/firnid/firn/storeurl/etcdurl"
+	"github.com/firnid/firn/storeurl/firnurl"
 	"github.com/firnid/firn/storeurl/mysqlurl"
 	"github.com/firnid/firn/storeurl/postgresurl"
 	"github.com/firnid/firn/storeurl/redisurl"
@@ -18,7 +19,7 @@ import (
 )
 
 func kinds() []storeurl.Kind {
-	return []storeurl.Kind{sqliteurl.Kind(), postgresurl.Kind(), mysqlurl.Kind(), redisurl.Kind(), etcdurl.Kind(), zkurl.Kind()}
+	return []storeurl.Kind{sqliteurl.Kind(), postgresurl.Kind(), mysqlurl.Kind(), redisurl.Kind(), etcdurl.Kind(), zkurl.Kind(), firnurl.Kind()}
 }
 
 // quiet silences go-redis, which has one logger for the process. A library must leave that alone.

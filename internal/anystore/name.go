@@ -23,6 +23,8 @@ func Name(location string) string {
 	switch {
 	case err != nil:
 		return ""
+	case a.Prefix != "" && a.Socket != "":
+		return a.String() + "&prefix=" + a.Prefix
 	case a.Prefix != "":
 		return a.String() + "?prefix=" + a.Prefix
 	}

@@ -43,6 +43,12 @@ func configure(a address.Address) (*mysql.Config, error) {
 	if config.TLS, err = a.TLSConfig(); err != nil {
 		return nil, err
 	}
+	if a.Socket != "" {
+		config.Net, config.Addr = "unix", a.Socket
+		if config.TLS != nil {
+			config.TLS.ServerName = "localhost"
+		}
+	}
 	if config.AllowCleartextPasswords && config.TLS == nil {
 		return nil, errors.New("allowCleartextPasswords would send the password in the clear: add tls=true")
 	}

@@ -8,8 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
-	"slices"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
@@ -139,11 +139,15 @@ func postgresConfig(a address.Address, host string) (*pgx.ConnConfig, error) {
 		return nil, err
 	}
 	for name, value := range map[string]string{"user": a.User, "password": a.Password} {
-		if value != "" && params.Has(name) {
-			return nil, fmt.Errorf("the %s is given twice: keep one", name)
-		} else if value != "" {
+		if value != "" {
 			params.Set(name, value)
 		}
+	}
+	if a.Socket != "" {
+		_, port, _ := net.SplitHostPort(host)
+		params.Set("host", a.Socket)
+		params.Set("port", port)
+		host = ""
 	}
 	config, err := pgx.ParseConfig("postgres://" + host + "/" + url.PathEscape(a.Path) + "?" + address.Encode(params))
 	if bad, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
@@ -173,19 +177,20 @@ func setPostgresTLS(a address.Address, params url.Values) error {
 	sslmode := params.Get("sslmode")
 	hasFiles := params.Has("sslrootcert") || params.Has("sslcert")
 	switch {
-	case mode != "" && (sslmode != "" || hasFiles):
-		return errors.New("the URL mixes tls parameters with ssl ones: use one kind")
-	case hasFiles && slices.Contains([]string{"disable", "allow", "prefer"}, sslmode):
-		return fmt.Errorf("sslmode=%s can ignore the certificates in the URL: use verify-full", sslmode)
-	case mode == "false":
-		params.Set("sslmode", "disable")
-	case mode == "skip-verify":
-		params.Set("sslmode", "require")
-	case mode == "true", sslmode == "require", sslmode == "" && (hasFiles || params.Get("sslnegotiation") == "direct"):
+	case hasFiles && (mode == "false" || mode == "" && sslmode != ""):
+		return errors.New("the URL allows a connection without TLS, which can ignore its certificates: use sslmode=verify-full")
+	case mode == "" && sslmode == "" && (hasFiles || params.Get("sslnegotiation") == "direct"):
 		params.Set("sslmode", "verify-full")
+	case mode != "":
+		params.Set("sslmode", map[string]string{"false": "disable", "skip-verify": "require", "verify-ca": "verify-ca", "true": "verify-full"}[mode])
+	}
+	if params.Get("sslrootcert") == "system" && (mode == "skip-verify" || a.Params.Has("tls_ca")) {
+		params.Del("sslrootcert")
 	}
 	for ours, theirs := range map[string]string{"tls_ca": "sslrootcert", "tls_cert": "sslcert", "tls_key": "sslkey"} {
-		if a.Params.Has(ours) {
+		if a.Params.Has(ours) && params.Has(theirs) {
+			return fmt.Errorf("%s and %s mean the same: keep one", ours, theirs)
+		} else if a.Params.Has(ours) {
 			params.Set(theirs, a.Params.Get(ours))
 		}
 	}
