@@ -30,7 +30,7 @@ func TestMovingFromBwmarrin(t *testing.T) {
 		layout := firn.MustParseLayout(spec)
 		for _, id := range oldAndNew(t, layout, must(snowflake.NewNode(7)).Generate().Int64()) {
 			old := snowflake.ID(id)
-			if old.Time() != layout.Time(id).UnixMilli() || old.Node() != layout.Slot(id) || //nolint:staticcheck // callers use these
+			if old.Time() != layout.Time(id).UnixMilli() || old.Node() != layout.Slot(id) ||
 				string(must(json.Marshal(old))) != string(must(json.Marshal(id))) || must(firn.ParseID(old.String())) != id {
 				t.Errorf("%s: the two read %d differently", spec, id)
 			}
