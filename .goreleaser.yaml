@@ -19,6 +19,10 @@ builds:
     tags: [grpcnotrace]
     ldflags: ["-s -w -X main.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+    hooks:
+      post: >-
+        {{ if eq .Os "linux" }}scripts/image "{{ .Path }}" {{ .Arch }} v{{ .Version }}
+        dist/firn_{{ .Version }}_linux_{{ .Arch }}.image.tar{{ else }}true{{ end }}
 
 archives:
   - formats: [tar.gz]
@@ -53,6 +57,8 @@ nfpms:
 
 checksum:
   name_template: checksums.txt
+  extra_files:
+    - glob: dist/*.image.tar
 
 changelog:
   disable: true

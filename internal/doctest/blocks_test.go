@@ -27,6 +27,8 @@ func notRun() []exception {
 		{"sh", "scripts/release", "it takes minutes, and .ci/run runs it"},
 		{"sh", "scripts/check-install", "it needs a release, and .ci/run runs it"},
 		{"sh", "redis-cli GETSET", "it is for the reader's own Redis, and TestMovingFromRedis in httpapi runs it on one"},
+		{"sh", "docker ", "the checks have no Docker engine, and scripts/check-image does the like with runc and buildah"},
+		{"sh", "kubectl ", "it needs a cluster, and package kubetest runs it on one"},
 		{"sh", "sudo ", "it changes the machine"},
 	}
 }
