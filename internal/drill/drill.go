@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ type session struct {
 }
 
 func drill(storeName string, p plan) (report, error) {
-	store, err := startStore(storeName)
+	store, err := startStore(storeName, p.firn)
 	if err != nil {
 		return report{}, err
 	}
@@ -86,7 +87,7 @@ func drill(storeName string, p plan) (report, error) {
 	s := &session{plan: p, store: store, ledgers: map[string]*ledger{}}
 	for _, sp := range drilled() {
 		s.ledgers[sp.name] = &ledger{}
-		if _, err := s.firn.run(store.url, "create "+sp.name+" "+sp.create); err != nil {
+		if _, err := s.firn.run(cmp.Or(store.admin, store.url), "create "+sp.name+" "+sp.create); err != nil {
 			return report{}, err
 		}
 	}
@@ -176,6 +177,13 @@ func (s *session) harassStore(ctx context.Context, random *rand.Rand) error {
 			s.count(func(r *report) { r.networkFaults++ })
 			rest(ctx, random, calm/2)
 			s.store.setFault(testserver.None)
+			continue
+		}
+		if c := s.store.centrals; c != nil {
+			s.count(func(r *report) { r.storeKills++ })
+			if err := c.disturb(turn/2, func() { rest(ctx, random, calm/2) }); err != nil {
+				return err
+			}
 			continue
 		}
 		leader, err := s.store.leader()

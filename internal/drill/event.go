@@ -39,6 +39,8 @@ func events() []event {
 		{"mariadb: failover, all restart", failover{kind: mariaDB, lag: lag, restart: true}.play},
 		{"redis: failover", failover{kind: redis, lag: lag}.play},
 		{"redis: failover, all restart", failover{kind: redis, lag: lag, restart: true}.play},
+		{"firn: failover of its postgres", failover{kind: postgres, lag: lag, central: true}.play},
+		{"firn: central servers killed and paused", loseCentrals},
 		{"postgres: lossless failover", losslessFailover},
 		{"postgres: restore by pg_restore", restoreServer(postgres, (*testserver.Server).Dump)},
 		{"postgres: restore to a point in time", restoreServer(postgres, (*testserver.Server).RestorePoint)},
@@ -56,7 +58,6 @@ func events() []event {
 // A scene is one event in progress.
 type scene struct {
 	fleet
-	dir      string
 	resumed  time.Duration
 	cleanUps []func()
 }
@@ -68,7 +69,7 @@ func (e event) stage(firn program) (outcome, error) {
 		return outcome{}, err
 	}
 	defer os.RemoveAll(dir)
-	s := &scene{fleet: fleet{firn: firn, tally: tally{ledgers: map[string]*ledger{}}}, dir: dir}
+	s := &scene{fleet: fleet{firn: firn, dir: dir, tally: tally{ledgers: map[string]*ledger{}}}}
 	err = e.play(s)
 	s.kill()
 	for _, cleanUp := range slices.Backward(s.cleanUps) {

@@ -15,6 +15,7 @@ func TestEvents(t *testing.T) {
 	firn, all := buildFirn(t), events()
 	for _, name := range []string{
 		"postgres: failover, all restart",
+		"firn: central servers killed and paused",
 		"postgres: restore by pg_restore",
 		"postgres: restore to a point in time",
 		"mysql: restore of a dump",

@@ -22,10 +22,15 @@ type failover struct {
 	lag     time.Duration
 	restart bool // every process dies with the primary, so none remembers anything
 	inDoubt bool // so much is lost that counters must refuse
+	central bool // the fleet is sidecars and commands that reach the store through central servers
 }
 
 func (f failover) play(s *scene) error {
-	c, err := s.startClusterInUse(f.kind)
+	c, err := s.startCluster(f.kind)
+	if err != nil {
+		return err
+	}
+	stranded, err := f.begin(s, c)
 	if err != nil {
 		return err
 	}
@@ -41,7 +46,7 @@ func (f failover) play(s *scene) error {
 	lagEnds := time.After(f.lag)
 	// All that these servers reserve will be lost. After long use the second is left
 	// out, so that the stall is that of servers with their full hold.
-	if err := s.startStranded(c.primary.URL()); err != nil {
+	if err := s.startStranded(stranded); err != nil {
 		return err
 	}
 	if f.use == 0 {
@@ -84,12 +89,16 @@ func (f failover) play(s *scene) error {
 		unless(f.use == 0 || o.stall < 5*time.Second, "what was held did not serve: a server stalled for %v", o.stall))
 }
 
-func (s *scene) startClusterInUse(kind testserver.Kind) (cluster, error) {
-	c, err := s.startCluster(kind)
-	if err != nil {
-		return c, err
+// begin starts the fleet, and returns a URL that leads only to the first primary.
+func (f failover) begin(s *scene, c cluster) (stranded string, err error) {
+	if !f.central {
+		return c.primary.URL(), s.use(c.url)
 	}
-	return c, s.use(c.url)
+	if _, err := s.useCentrals(c.url); err != nil {
+		return "", err
+	}
+	lone, err := s.behindCentrals(c.primary.URL(), 1)
+	return firnURL(lone.reserve, lone.addrs()), err
 }
 
 // use starts the fleet on a new store.

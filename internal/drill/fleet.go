@@ -3,12 +3,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -45,6 +49,8 @@ func isCounter(space string) bool { return space != snowflakes && space != coars
 type fleet struct {
 	firn   program
 	store  string
+	admin  string // if set, store is a firn:// URL, and this one may create spaces in it
+	dir    string // for files and sockets
 	spaces []string
 
 	ctx     context.Context // ends when the running processes are to end
@@ -79,7 +85,7 @@ func (f *fleet) open(store string) error {
 		shuffled + " --counter --shuffled",
 		"order:* --counter",
 	} {
-		if _, err := f.firn.run(store, "create "+definition); err != nil {
+		if _, err := f.firn.run(cmp.Or(f.admin, store), "create "+definition); err != nil {
 			return err
 		}
 	}
@@ -130,27 +136,45 @@ func (f *fleet) startServers(n int) error {
 func (f *fleet) startStranded(store string) error { return f.startFirnServer(store, true) }
 
 func (f *fleet) startFirnServer(store string, stranded bool) error {
-	addr := testserver.FreeAddr()
-	cmd := f.firn.command(f.ctx, store, "serve --redis off --grpc off --http "+addr)
+	addr, web := testserver.FreeAddr(), http.DefaultClient
+	listen := addr
+	if f.admin != "" { // a sidecar, whose socket has the path of any that was killed before it
+		socket := filepath.Join(f.dir, fmt.Sprint(len(f.servers), ".sock"))
+		listen, web = "unix:"+socket, &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		}}}
+	}
+	cmd := f.firn.command(f.ctx, store, "serve --http "+listen)
 	var log strings.Builder
 	cmd.Stderr = &log
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	f.servers = append(f.servers, cmd)
-	if err := eventually(func() error {
-		_, err := get(f.ctx, "http://"+addr+"/healthz")
-		return err
-	}); err != nil {
+	if err := awaitHealth(web, addr); err != nil {
 		f.kill()
 		return fmt.Errorf("firn serve: %w\n%s", err, &log)
 	}
 	for _, space := range f.spaces {
 		f.keepDrawing(&client{space: space, server: true, stranded: stranded}, requestGap, func(ctx context.Context) (string, error) {
-			return get(ctx, "http://"+addr+"/v1/next/"+space+"?n="+batch)
+			return get(ctx, web, "http://"+addr+"/v1/next/"+space+"?n="+batch)
 		})
 	}
 	return nil
+}
+
+func awaitHealth(web *http.Client, addr string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return eventually(func() error {
+		_, err := get(ctx, web, "http://"+addr+"/healthz")
+		return err
+	})
+}
+
+// serverClients returns the clients that draw through a server.
+func (f *fleet) serverClients() []*client {
+	return slices.DeleteFunc(slices.Clone(f.clients), func(c *client) bool { return !c.server })
 }
 
 func (f *fleet) keepDrawing(c *client, gap time.Duration, call func(context.Context) (string, error)) {
@@ -202,12 +226,12 @@ func eventually(try func() error) error {
 }
 
 // get returns the body of an answer with status 200, and makes any other an error.
-func get(ctx context.Context, url string) (string, error) {
+func get(ctx context.Context, web *http.Client, url string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return "", err
 	}
-	answer, err := http.DefaultClient.Do(request)
+	answer, err := web.Do(request)
 	if err != nil {
 		return "", err
 	}

@@ -21,6 +21,7 @@ import (
 const (
 	sqlite      = "sqlite"
 	etcdCluster = "etcd-cluster"
+	firnServers = "firn" // three central servers on PostgreSQL
 )
 
 func storeNames() []string {
@@ -28,18 +29,20 @@ func storeNames() []string {
 	for _, kind := range testserver.Kinds() {
 		names = append(names, string(kind))
 	}
-	return append(names, etcdCluster)
+	return append(names, etcdCluster, firnServers)
 }
 
 // A store is a SQLite file, or servers that are each behind a proxy.
 type store struct {
-	url     string
-	dir     string
-	servers []*testserver.Server
-	proxies []*testserver.Proxy
+	url      string
+	admin    string    // a URL that may create spaces, if url may not
+	centrals *centrals // if they stand between the proxies and the server
+	dir      string
+	servers  []*testserver.Server
+	proxies  []*testserver.Proxy
 }
 
-func startStore(name string) (s *store, err error) {
+func startStore(name string, firn program) (s *store, err error) {
 	s = &store{}
 	switch {
 	case !slices.Contains(storeNames(), name):
@@ -50,6 +53,9 @@ func startStore(name string) (s *store, err error) {
 		return s, err
 	case name == etcdCluster:
 		s.servers, err = testserver.StartEtcdCluster(3)
+	case name == firnServers:
+		s.servers = make([]*testserver.Server, 1)
+		s.servers[0], err = testserver.Start(testserver.Postgres)
 	default:
 		s.servers = make([]*testserver.Server, 1)
 		s.servers[0], err = testserver.Start(testserver.Kind(name))
@@ -57,9 +63,19 @@ func startStore(name string) (s *store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var addrs []string
+	var targets, addrs []string
 	for _, server := range s.servers {
-		proxy, err := testserver.NewProxy(server.Addr)
+		targets = append(targets, server.Addr)
+	}
+	if name == firnServers {
+		if s.centrals, err = startCentrals(firn, s.servers[0].URL(), 3); err != nil {
+			s.remove()
+			return nil, err
+		}
+		targets = s.centrals.addrs()
+	}
+	for _, target := range targets {
+		proxy, err := testserver.NewProxy(target)
 		if err != nil {
 			s.remove()
 			return nil, err
@@ -67,12 +83,18 @@ func startStore(name string) (s *store, err error) {
 		s.proxies, addrs = append(s.proxies, proxy), append(addrs, proxy.Addr)
 	}
 	s.url = s.servers[0].Kind.URL(addrs...)
+	if s.centrals != nil {
+		s.url, s.admin = firnURL(s.centrals.reserve, addrs), firnURL(s.centrals.admin, addrs)
+	}
 	return s, nil
 }
 
 func (s *store) remove() {
 	for _, proxy := range s.proxies {
 		proxy.Close()
+	}
+	if s.centrals != nil {
+		s.centrals.kill()
 	}
 	for _, server := range s.servers {
 		server.Remove()
