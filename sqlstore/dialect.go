@@ -72,12 +72,17 @@ type dialect struct {
 	// write, if set, runs inserts and updates in place of [sql.Conn.ExecContext].
 	write func(ctx context.Context, conn *sql.Conn, statement string, args ...any) (sql.Result, error)
 
+	// hangUp, if set, closes what is under a driver's connection before that is discarded.
+	hangUp func(driverConn any)
+
 	// embedded says that the database is in this process. So an error does not
 	// put a connection in doubt, and nobody else changes its settings.
 	embedded bool
 
 	// check refuses a connection that cannot be made durable, and changes nothing.
 	check func(context.Context, *sql.Conn) error
+	// rollBack, if set, ends a transaction that a connection from the pool is still in.
+	rollBack func(context.Context, *sql.Conn) error
 	// setup makes a connection's writes durable.
 	setup []string
 	// verify refuses a table that is missing, damaged or unsafe.
@@ -170,6 +175,10 @@ func errLosesWrites(found, want string) error {
 func errTearsPages(setting string) error {
 	return fmt.Errorf("the server has %s off, so a power cut could damage records and IDs would repeat: "+
 		"turn it on or, if the storage never tears a page, %s", setting, orVouch)
+}
+
+func errHidden(what string) error {
+	return fmt.Errorf("the server does not show %s: if it keeps every write that it acknowledges, %s", what, orVouch)
 }
 
 func errNotPrimary(found string) error {

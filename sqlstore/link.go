@@ -57,6 +57,9 @@ func (l *link) dial(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if l.dialect.rollBack != nil {
+		err = l.dialect.rollBack(ctx, l.conn)
+	}
 	for _, statement := range l.dialect.setup {
 		if err == nil {
 			_, err = l.conn.ExecContext(ctx, statement)
@@ -111,7 +114,12 @@ func (l *link) create(ctx context.Context) error {
 func (l *link) disconnect() {
 	if l.conn != nil {
 		// ErrBadConn is how database/sql is told to discard one, and comes straight back.
-		_ = l.conn.Raw(func(any) error { return driver.ErrBadConn })
+		_ = l.conn.Raw(func(driverConn any) error {
+			if l.dialect.hangUp != nil {
+				l.dialect.hangUp(driverConn)
+			}
+			return driver.ErrBadConn
+		})
 	}
 	l.conn, l.verified = nil, time.Time{}
 }

@@ -42,13 +42,13 @@ func mysqlDialect(table tableName, assumeDurable bool) dialect {
 		updateIf: update + " AND " + guard,
 		history:  func(ctx context.Context, conn *sql.Conn) (firn.History, error) { return mysqlHistory(ctx, conn, table) },
 		check:    func(ctx context.Context, conn *sql.Conn) error { return checkMySQL(ctx, conn, assumeDurable) },
+		rollBack: rollBackMySQL,
 		setup: []string{
-			// A connection can come out of the pool in the middle of a transaction.
-			"ROLLBACK AND NO CHAIN NO RELEASE",
+			// Vitess reads the limit as a signed number.
 			"SET SESSION autocommit = 1, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION'," +
-				" sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, time_zone = '+00:00'",
+				" sql_quote_show_create = 1, sql_select_limit = 9223372036854775807, time_zone = '+00:00'",
 		},
-		verify:    func(ctx context.Context, conn *sql.Conn) error { return verifyMySQL(ctx, conn, t) },
+		verify:    func(ctx context.Context, conn *sql.Conn) error { return verifyMySQL(ctx, conn, t, assumeDurable) },
 		locked:    func(err error) bool { return hasNumber(err, mysqlLockTimeout, mysqlDeadlock) },
 		duplicate: func(err error) bool { return hasNumber(err, mysqlDuplicate) },
 		advice: func(err error) string {
@@ -59,6 +59,17 @@ func mysqlDialect(table tableName, assumeDurable bool) dialect {
 			return "grant the user SELECT, INSERT and UPDATE on the table, after creating it if need be: " + create
 		},
 	}
+}
+
+// rollBackMySQL overrides completion_type, which could begin another transaction
+// or hang up. A server that cannot parse that, such as Vitess, does neither.
+func rollBackMySQL(ctx context.Context, conn *sql.Conn) error {
+	_, err := conn.ExecContext(ctx, "ROLLBACK AND NO CHAIN NO RELEASE")
+	const parseError, syntaxError, unknownError = "1064", "1149", "1105" // Vitess gives the last two.
+	if hasNumber(err, parseError, syntaxError, unknownError) {
+		_, err = conn.ExecContext(ctx, "ROLLBACK")
+	}
+	return err
 }
 
 func checkMySQL(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
@@ -115,7 +126,7 @@ func checkMySQL(ctx context.Context, conn *sql.Conn, assumeDurable bool) error {
 	}
 	for _, name := range []string{flush, "log_bin", "sync_binlog"} {
 		if is(name, "") {
-			return fmt.Errorf("the server does not show %s: if it keeps every write that it acknowledges, %s", name, orVouch)
+			return errHidden(name)
 		}
 	}
 	return nil
@@ -127,7 +138,7 @@ func errSkipsReplicas(found, want string) error {
 
 // verifyMySQL reads the definition of the table that this connection sees.
 // The information schema would miss a temporary table in front of it.
-func verifyMySQL(ctx context.Context, conn *sql.Conn, table string) error {
+func verifyMySQL(ctx context.Context, conn *sql.Conn, table string, assumeDurable bool) error {
 	var name, definition string
 	err := conn.QueryRowContext(ctx, "SHOW CREATE TABLE "+table).Scan(&name, &definition)
 	has := func(text string) bool { return strings.Contains(definition, text) }
@@ -138,7 +149,9 @@ func verifyMySQL(ctx context.Context, conn *sql.Conn, table string) error {
 		return err
 	case has("CREATE TEMPORARY"):
 		return errors.New("the table is temporary, so IDs would repeat: drop it")
-	case !has(") ENGINE=InnoDB"):
+	case !has("ENGINE=") && !assumeDurable: // as on OceanBase
+		return errHidden("the table's engine")
+	case has("ENGINE=") && !has(") ENGINE=InnoDB"):
 		return fmt.Errorf("the table is not InnoDB, so a crash could lose writes and IDs would repeat: run ALTER TABLE %s ENGINE=InnoDB", table)
 	case !has("`name` varbinary(200)") || !has("PRIMARY KEY (`name`)") || !has("`value` blob") || !has("`swaps` bigint"):
 		return errors.New("the table has other columns or another primary key than the store needs: define it as sqlstore.DDL does")

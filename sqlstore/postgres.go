@@ -27,6 +27,7 @@ func postgresDialect(table tableName, opts Options) dialect {
 		update: "UPDATE " + t + " SET value = $1 WHERE name = $2 AND value = $3" + commitDurably,
 		adapt:  adaptPostgres,
 		write:  writePostgres,
+		hangUp: closePgx,
 		check:  func(ctx context.Context, conn *sql.Conn) error { return checkPostgres(ctx, conn, opts) },
 		verify: func(ctx context.Context, conn *sql.Conn) error { return verifyPostgres(ctx, conn, table) },
 		locked: func(err error) bool {
@@ -47,9 +48,11 @@ func postgresDialect(table tableName, opts Options) dialect {
 }
 
 func checkPostgres(ctx context.Context, conn *sql.Conn, opts Options) error {
-	var standby, readOnly, fsync, fullPages bool
+	var standby, readOnly bool
+	var fsync, fullPages, safekeepers sql.NullString // NULL where the server has no such setting
 	err := conn.QueryRowContext(ctx, `SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::bool,
-		current_setting('fsync')::bool, current_setting('full_page_writes')::bool`).Scan(&standby, &readOnly, &fsync, &fullPages)
+		current_setting('fsync', true), current_setting('full_page_writes', true), current_setting('neon.safekeepers', true)`).
+		Scan(&standby, &readOnly, &fsync, &fullPages, &safekeepers)
 	switch {
 	case err != nil:
 		return err
@@ -57,10 +60,16 @@ func checkPostgres(ctx context.Context, conn *sql.Conn, opts Options) error {
 		return errNotPrimary("it is a standby")
 	case readOnly:
 		return errNotPrimary("default_transaction_read_only=on")
-	case !fsync:
+	case fsync.String == "off" && safekeepers.String == "":
 		return errLosesWrites("fsync=off", "fsync=on")
-	case !fullPages && !opts.AssumeDurable:
+	case fsync.String == "off" && !opts.AssumeDurable:
+		return fmt.Errorf("the server has fsync=off and leaves durability to Neon's safekeepers, which cannot be checked: to vouch for them, %s", orVouch)
+	case fullPages.String == "off" && !opts.AssumeDurable:
 		return errTearsPages("full_page_writes")
+	case fsync.String != "on" && !opts.AssumeDurable:
+		return errHidden("fsync")
+	case fullPages.String != "on" && !opts.AssumeDurable:
+		return errHidden("full_page_writes")
 	case opts.LosslessFailover && !trace(conn, nil):
 		return errHiddenWarnings
 	}
@@ -69,10 +78,10 @@ func checkPostgres(ctx context.Context, conn *sql.Conn, opts Options) error {
 
 func verifyPostgres(ctx context.Context, conn *sql.Conn, table tableName) error {
 	var kind, persistence string
-	var subscribed bool
+	var subscribed, filtered bool
 	err := conn.QueryRowContext(ctx, `SELECT relkind::text, relpersistence::text,
-		EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srrelid = c.oid)
-		FROM pg_catalog.pg_class c WHERE oid = to_regclass($1)`, table.quoted(`"`)).Scan(&kind, &persistence, &subscribed)
+		EXISTS (SELECT FROM pg_catalog.pg_subscription_rel WHERE srrelid = c.oid), row_security_active(c.oid)
+		FROM pg_catalog.pg_class c WHERE oid = to_regclass($1)`, table.quoted(`"`)).Scan(&kind, &persistence, &subscribed, &filtered)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
 		return ErrNoTable
@@ -86,6 +95,32 @@ func verifyPostgres(ctx context.Context, conn *sql.Conn, table tableName) error 
 		return fmt.Errorf("the table is unlogged, so a crash would empty it and IDs would repeat: run ALTER TABLE %s SET LOGGED", table)
 	case subscribed:
 		return errNotPrimary("a subscription fills the table")
+	case filtered:
+		return verifyPolicies(ctx, conn, table)
+	}
+	return nil
+}
+
+// verifyPolicies refuses row-level security unless it plainly lets this role read
+// and write every row. A hidden record looks like one that was never written.
+func verifyPolicies(ctx context.Context, conn *sql.Conn, table tableName) error {
+	var role string
+	var open, restricted bool
+	err := conn.QueryRowContext(ctx, `SELECT quote_ident(current_user),
+		count(*) FILTER (WHERE polpermissive AND polcmd = '*' AND pg_get_expr(polqual, polrelid) = 'true'
+			AND coalesce(pg_get_expr(polwithcheck, polrelid), 'true') = 'true') > 0,
+		count(*) FILTER (WHERE NOT polpermissive) > 0
+		FROM pg_catalog.pg_policy WHERE polrelid = to_regclass($1)
+		AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE r WHEN 0 THEN true ELSE pg_has_role(r, 'USAGE') END)`,
+		table.quoted(`"`)).Scan(&role, &open, &restricted)
+	const hides = "row-level security can hide the table's records from this role: have its owner run "
+	switch {
+	case err != nil:
+		return err
+	case restricted:
+		return fmt.Errorf(hides+"ALTER TABLE %s DISABLE ROW LEVEL SECURITY", table)
+	case !open:
+		return fmt.Errorf(hides+"CREATE POLICY %s ON %s TO %[1]s USING (true)", role, table)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"time"
 )
 
 var (
@@ -56,14 +57,7 @@ func (w *commitWatch) Write(line []byte) (int, error) {
 // someone else has configured. Reflection keeps pgx out of programs that do not use it.
 func trace(conn *sql.Conn, w io.Writer) bool {
 	return nil == conn.Raw(func(driverConn any) error {
-		get := func(method reflect.Value) reflect.Value {
-			if !method.IsValid() || method.Type().NumIn() != 0 || method.Type().NumOut() != 1 {
-				return reflect.ValueOf(struct{}{})
-			}
-			return method.Call(nil)[0]
-		}
-		pgxConn := get(reflect.ValueOf(driverConn).MethodByName("Conn"))
-		frontend := get(get(pgxConn.MethodByName("PgConn")).MethodByName("Frontend"))
+		frontend := get(get(pgxConn(driverConn).MethodByName("PgConn")).MethodByName("Frontend"))
 		start, stop := frontend.MethodByName("Trace"), frontend.MethodByName("Untrace")
 		switch {
 		case !start.IsValid() || !stop.IsValid():
@@ -75,4 +69,26 @@ func trace(conn *sql.Conn, w io.Writer) bool {
 		}
 		return nil
 	})
+}
+
+// closePgx closes pgx's own connection. Over a pgxpool, discarding the driver's
+// only gives that back, and the pool would offer an old primary again and again.
+func closePgx(driverConn any) {
+	if conn, ok := reflect.TypeAssert[interface{ Close(context.Context) error }](pgxConn(driverConn)); ok {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = conn.Close(ctx) // The socket is closed in any case.
+	}
+}
+
+func pgxConn(driverConn any) reflect.Value {
+	return get(reflect.ValueOf(driverConn).MethodByName("Conn"))
+}
+
+// get calls a getter, and returns a value without methods if there is none.
+func get(method reflect.Value) reflect.Value {
+	if !method.IsValid() || method.Type().NumIn() != 0 || method.Type().NumOut() != 1 {
+		return reflect.ValueOf(struct{}{})
+	}
+	return method.Call(nil)[0]
 }

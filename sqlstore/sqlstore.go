@@ -50,9 +50,10 @@ type Options struct {
 	// MustExist makes Open fail if the table is missing, instead of creating it.
 	MustExist bool
 
-	// AssumeDurable vouches for what the store cannot read: settings that a
-	// server hides, and that the disk never tears a page where the server's own
-	// guard against that is off. Any other unsafe setting is still refused.
+	// AssumeDurable vouches for what the store cannot read: settings or a table's
+	// engine that a server hides, that the disk never tears a page where the server's
+	// own guard against that is off, and that Neon's safekeepers stand in for fsync.
+	// Any other unsafe setting is still refused.
 	AssumeDurable bool
 
 	// AssumeIntact skips SQLite's check of the whole table on each new connection,
