@@ -48,7 +48,7 @@ func (s *Store) verify(ctx context.Context, node *redis.Client) error {
 	}
 	if !s.opts.AssumeDurable {
 		if err := found.unknown(blocked); err != nil {
-			return err
+			return unreadable{err}
 		}
 	}
 	if !strings.Contains(s.stated, vouched) {
@@ -56,14 +56,32 @@ func (s *Store) verify(ctx context.Context, node *redis.Client) error {
 			return err
 		}
 	}
-	s.runID.Store(new(found["run_id"]))
+	server := process{found["run_id"], s.stated}
+	if found.ownLog() {
+		server.stated += ownLog
+	}
+	s.verified.Store(&server)
 	return nil
 }
 
-// forbidden tells a command that is renamed, disabled or denied from a server
-// that is loading, busy or out of reach, or a wrong password.
+// unreadable marks the refusal of hidden settings, which has its own advice.
+type unreadable struct{ error }
+
+func (e unreadable) Unwrap() error { return e.error }
+
+// forbidden tells an INFO or CONFIG that is renamed, disabled or denied from a server
+// that is loading, busy or out of reach, a wrong password, or a connection that may not be set up.
 func forbidden(err error) bool {
-	return redis.IsPermissionError(err) || strings.HasPrefix(err.Error(), "ERR ") && !redis.IsMaxClientsError(err) && !redis.IsAuthError(err)
+	if redis.IsPermissionError(err) {
+		return !strings.Contains(err.Error(), "'client") && !strings.Contains(err.Error(), "'select'")
+	}
+	return strings.HasPrefix(err.Error(), "ERR ") && !redis.IsMaxClientsError(err) && !redis.IsAuthError(err)
+}
+
+// ownLog reports whether the server is MemoryDB, which commits to a log of its
+// own. It hides appendonly, so [settings.unknown] makes the user vouch for it.
+func (s settings) ownLog() bool {
+	return strings.HasPrefix(s["os"], "Amazon MemoryDB") && s["appendonly"] == ""
 }
 
 // unsafe names every setting that was read and can lose a write.
@@ -72,7 +90,7 @@ func (s settings) unsafe() error {
 		return errors.New("the server is a replica, which can be behind: connect to the primary")
 	}
 	var changes []string
-	if s["appendonly"] == "no" || s["aof_enabled"] == "0" {
+	if s["appendonly"] == "no" || s["aof_enabled"] == "0" && !s.ownLog() {
 		changes = append(changes, `"appendonly yes"`)
 	}
 	if cmp.Or(s["appendfsync"], "always") != "always" {
@@ -96,6 +114,9 @@ func (s settings) unsafe() error {
 
 // unknown names what the user would have to vouch for.
 func (s settings) unknown(blocked error) error {
+	if s.ownLog() {
+		return errors.New("the server is MemoryDB, whose own log cannot be checked: vouch for it with AssumeDurable (assume_durable=true in a URL)")
+	}
 	for _, name := range []string{"role", "appendonly", "appendfsync", "no-appendfsync-on-rewrite", "maxmemory-policy"} {
 		if s[name] == "" {
 			return netstore.Unverified(cmp.Or(blocked, fmt.Errorf("the server does not show %s", name)), "allow INFO and CONFIG GET")

@@ -16,6 +16,9 @@
 // "{firn}:keys". An ACL user needs:
 //
 //	~{firn}:* +eval +hget +hmget +hset +zadd +zrangebylex +info +config|get
+//
+// Add +cluster|slots in a cluster, +client|setname for a client with a name, and
+// +select for any database other than 0.
 package redisstore
 
 import (
@@ -24,6 +27,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -48,8 +52,8 @@ type Options struct {
 	Prefix string
 
 	// AssumeDurable vouches for what cannot be read: the settings, where CONFIG
-	// or INFO is blocked, and that an old primary takes no writes after a
-	// failover. Any other setting that is read and found unsafe is still refused.
+	// or INFO is blocked, MemoryDB's own log, and that an old primary takes no writes
+	// after a failover. Any other setting that is read and found unsafe is still refused.
 	AssumeDurable bool
 
 	// LosslessFailover states that only a replica with every acknowledged write is
@@ -64,9 +68,15 @@ type Store struct {
 	reroute       func(context.Context)                        // makes node look again
 	records, keys string
 	opts          Options
-	stated        string                 // what scripts are told about failovers
-	runID         atomic.Pointer[string] // of the server process that last passed verify, if any
+	stated        string                  // what scripts are told about failovers
+	verified      atomic.Pointer[process] // the last to pass verify, if any
 }
+
+// A process is one run of a server, and what scripts are told about it.
+type process struct{ runID, stated string }
+
+// rules are the ACL rules that every user needs, beside its keys.
+const rules = "+eval +hget +hmget +hset +zadd +zrangebylex +info +config|get"
 
 // Open returns a store over client, which is a [redis.Client] or a
 // [redis.ClusterClient] with any options. The context covers opening only.
@@ -198,6 +208,10 @@ func (s *Store) run(ctx context.Context, script string, args ...string) ([]strin
 	})
 	if err != nil {
 		s.reroute(ctx)
+	}
+	if redis.IsPermissionError(err) && !errors.As(err, new(unreadable)) {
+		err = fmt.Errorf("%w: give the user ~%s* %s, and +cluster|slots in a cluster, +client|setname for a client with a name, "+
+			"and +select for any database other than 0", err, strings.TrimSuffix(s.keys, "keys"), rules)
 	}
 	return reply, err
 }

@@ -162,6 +162,59 @@ func TestPermissions(t *testing.T) {
 	}
 }
 
+func TestPermissionAdvice(t *testing.T) {
+	_, bus, _ := net.SplitHostPort(testserver.FreeAddr())
+	node, clusterAdmin := start(t, "--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1")
+	testserver.Require(t, clusterAdmin.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
+	awaitInfo(t, clusterAdmin, "cluster_state:ok")
+	server, admin := start(t)
+	for _, c := range []struct {
+		rule  string
+		admin *redis.Client
+		opts  redis.UniversalOptions
+	}{
+		{"+client|setname", admin, redis.UniversalOptions{Addrs: []string{server.Addr}, ClientName: "ids"}},
+		{"+select", admin, redis.UniversalOptions{Addrs: []string{server.Addr}, DB: 2}},
+		{"+cluster|slots", clusterAdmin, redis.UniversalOptions{Addrs: []string{node.Addr}, IsClusterMode: true}},
+	} {
+		c.opts.Username, c.opts.Password = rand.Text(), "pw"
+		open := func(rules string) (*Store, error) {
+			testserver.Require(t, c.admin.ACLSetUser(t.Context(), c.opts.Username, strings.Fields(rules)...).Err())
+			client := redis.NewUniversalClient(&c.opts)
+			t.Cleanup(func() { client.Close() })
+			return Open(t.Context(), client, Options{})
+		}
+		_, err := open("on >pw ~{firn}:* " + rules)
+		if netstoretest.Refused(t, err, "~{firn}:* +eval", c.rule); strings.Contains(fmt.Sprint(err), "AssumeDurable") {
+			t.Errorf("vouching would not help: %v", err)
+		}
+		store, err := open(c.rule)
+		testserver.Require(t, err)
+		testserver.Require(t, store.CompareAndSwap(t.Context(), "a", nil, []byte("one")))
+	}
+}
+
+// asMemoryDB makes INFO name the system as MemoryDB does.
+type asMemoryDB struct{}
+
+func (asMemoryDB) DialHook(next redis.DialHook) redis.DialHook          { return next }
+func (asMemoryDB) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+func (asMemoryDB) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		err := next(ctx, cmds)
+		if info, ok := cmds[0].(*redis.InfoCmd); ok && info.Err() == nil {
+			info.Val()["Server"]["os"] = "Amazon MemoryDB"
+		}
+		return err
+	}
+}
+
+func TestMemoryDB(t *testing.T) {
+	_, client := start(t, "--appendonly", "no", "--rename-command", "CONFIG", "hidden")
+	client.AddHook(asMemoryDB{})
+	needsVouching(t, client, "MemoryDB")
+}
+
 func TestSettingsChange(t *testing.T) {
 	_, client := start(t, "--appendonly", "no", "--appendfsync", "everysec", "--rdb-key-save-delay", "500000")
 	ctx := t.Context()

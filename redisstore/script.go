@@ -23,7 +23,7 @@ local function shows(section, text) return string.find(section, text, 1, true) ~
 local server, replication = info('server'), info('replication')
 local run = string.match(server, 'run_id:(%x+)')
 local followed, bounded = shows(replication, 'state=online'), shows(replication, 'min_slaves_good_slaves:')
-if run and run ~= ARGV[1] or shows(replication, 'role:slave') or shows(info('persistence'), 'aof_enabled:0')
+if run and run ~= ARGV[1] or shows(replication, 'role:slave') or shows(info('persistence'), 'aof_enabled:0') and not shows(ARGV[2], '` + ownLog + `')
 	or followed and not bounded and not shows(ARGV[2], '` + vouched + `') then
 	return nil
 end
@@ -73,6 +73,7 @@ return {'swapped'}`
 const (
 	sentinel = "sentinel" // the client follows a failover
 	vouched  = "vouched"  // replicas need no bound
+	ownLog   = "ownlog"   // the server is durable without an append-only file
 )
 
 var errUnverified = errors.New("the server changed while its settings were being read: try again")
@@ -85,11 +86,11 @@ func (sentOnce) NoRetry() bool { return true }
 
 // eval runs a script, or returns errUnverified with nothing done.
 func (s *Store) eval(ctx context.Context, node *redis.Client, script string, args []string) ([]string, error) {
-	runID := s.runID.Load()
-	if runID == nil {
+	server := s.verified.Load()
+	if server == nil {
 		return nil, errUnverified
 	}
-	words := []any{"eval", script, 2, s.records, s.keys, *runID, s.stated}
+	words := []any{"eval", script, 2, s.records, s.keys, server.runID, server.stated}
 	for _, arg := range args {
 		words = append(words, arg)
 	}
