@@ -162,6 +162,9 @@ func (id *ID) set(v ID, err error) error {
 //
 // Convert with ID53(id) the IDs of a counter or of a layout of at most 53 bits,
 // such as js53.
+//
+// For a string in JSON, use [ID]. The tag option ",string" does not work on an
+// ID53: encoding/json would still write a number, and then refuse to read it.
 type ID53 int64
 
 // MaxID53 is 2^53-1, JavaScript's Number.MAX_SAFE_INTEGER.

@@ -32,6 +32,16 @@ func TestJSONKeepsEveryDigit(t *testing.T) {
 	wantEqual(t, "map key", string(testkit.Must(json.Marshal(map[firn.ID53]int{5: 1}))), `{"5":1}`)
 }
 
+// encoding/json ignores the option "string" when a type writes its own JSON, but
+// demands a string when it reads. So the option suits an ID, and not an ID53.
+func TestJSONStringOption(t *testing.T) {
+	var row struct {
+		ID firn.ID `json:"id,string"`
+	}
+	testkit.Check(t, json.Unmarshal([]byte(`{"id":"9007199254740993"}`), &row))
+	wantEqual(t, "written again", string(testkit.Must(json.Marshal(row))), `{"id":"9007199254740993"}`)
+}
+
 func TestReadingJSON(t *testing.T) {
 	for text, want := range map[string]int64{`123`: 123, `"123"`: 123, `"\u003123"`: 123, `null`: 7} {
 		wide, narrow := firn.ID(7), firn.ID53(7)

@@ -25,9 +25,11 @@ import (
 // packages returns what a Go block can use without importing it.
 func packages() []string {
 	const module = "github.com/firnid/firn"
-	return []string{"encoding/hex", "errors", "fmt", "math", "os", "testing", "time", "github.com/redis/go-redis/v9",
+	return []string{"context", "encoding/hex", "errors", "fmt", "math", "os", "testing", "time", "github.com/redis/go-redis/v9",
 		"github.com/prometheus/client_golang/prometheus", module + "/firnprom",
-		module, module + "/firntest", module + "/sqlitestore", module + "/sqlstore", module + "/redisstore", module + "/etcdstore", module + "/zkstore"}
+		module, module + "/firntest", module + "/sqlitestore", module + "/sqlstore", module + "/redisstore", module + "/etcdstore", module + "/zkstore",
+		module + "/storeurl", module + "/storeurl/postgresurl", module + "/storeurl/firnurl",
+		"github.com/jackc/pgx/v5", "github.com/jackc/pgx/v5/pgxpool", "github.com/jackc/pgx/v5/stdlib"}
 }
 
 func mentions(code, pattern string) bool {
@@ -52,7 +54,7 @@ func compileSnippets(t *testing.T, pages []page) func() (string, error) {
 		}
 	}
 	for _, pkg := range packages() {
-		if mentions(tests, path.Base(strings.Replace(pkg, "go-redis/v9", "redis", 1))+`\.`) {
+		if mentions(tests, path.Base(strings.NewReplacer("go-redis/v9", "redis", "pgx/v5", "pgx").Replace(pkg))+`\.`) {
 			imports += fmt.Sprintf("import %q\n", pkg)
 		}
 	}
@@ -120,7 +122,8 @@ func (d *desk) snippet(b block) error {
 	cmd := d.command(program, "-test.v", "-test.run=^"+testName(b)+"$")
 	cmd.Env = append(slices.Clone(cmd.Env), "REDIS_PROTOCOL=127.0.0.1:"+d.ports["7452"])
 	for name, kind := range map[string]testserver.Kind{
-		"db": testserver.Postgres, "redisClient": testserver.Redis, "etcdClient": testserver.Etcd, "zkConn": testserver.ZooKeeper,
+		"db": testserver.Postgres, "databaseURL": testserver.Postgres,
+		"redisClient": testserver.Redis, "etcdClient": testserver.Etcd, "zkConn": testserver.ZooKeeper,
 	} {
 		if mentions(b.text, name+`\b`) {
 			cmd.Env = append(cmd.Env, name+"="+d.store(kind).Addr)

@@ -55,6 +55,8 @@ func (given) db(*testing.T) *sql.DB {
 	return must(sql.Open("pgx", testserver.Postgres.URL(os.Getenv("db"))))
 }
 
+func (given) databaseURL(*testing.T) string { return testserver.Postgres.URL(os.Getenv("databaseURL")) }
+
 func (given) redisClient(*testing.T) *redis.Client {
 	return redis.NewClient(&redis.Options{Addr: os.Getenv("redisClient")})
 }
