@@ -214,6 +214,7 @@ func (a *Address) parseQuery(query string) error {
 	return nil
 }
 
+// Flag reads a parameter that is true or false, and false if it is absent.
 func (a Address) Flag(name string) (bool, error) {
 	value, err := strconv.ParseBool(cmp.Or(a.Params.Get(name), "false"))
 	if err != nil {

@@ -163,3 +163,11 @@ func TestSocketsAreNamed(t *testing.T) {
 		t.Errorf("the name is %s, and the other's %s", got, Name(other))
 	}
 }
+
+// MySQL makes itself a CA, and a certificate with no host name.
+func TestMySQLsOwnCertificate(t *testing.T) {
+	t.Parallel()
+	server := testserver.For(t, testserver.OracleMySQL)
+	ca := testkit.Must(server.Exec("SELECT @@datadir")) + "ca.pem"
+	write(t, opens(t, mended(t, server.URL()+"?ssl-mode=REQUIRED", ca)))
+}
