@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/record"
 	"github.com/firnid/firn/internal/core/spacename"
+	"github.com/firnid/firn/pattern"
 )
 
 // CheckName returns an error unless name can name a space: up to 128 letters,
@@ -133,6 +135,13 @@ type CounterSpec struct {
 	// the most numbers that a sudden burst gets without waiting, and the least that
 	// a failover skips. 0 means 1,000,000, or a tenth of the counter if that is less.
 	Slack int64 `json:"slack,omitzero,string"`
+
+	// Pattern, such as "SO{yyyy}{mm}{dd}-{n:6}", is how [Counter.NextText] writes
+	// numbers; package pattern has the fields. The width of {n} is the default Max.
+	// With a date, the count restarts in each period of Zone, such as "Asia/Shanghai".
+	// A family's pattern needs {member}.
+	Pattern string `json:"pattern,omitzero"`
+	Zone    string `json:"zone,omitzero"`
 }
 
 // String describes the spec, as in "start 1, increment 1, max 999, ordered".
@@ -147,11 +156,52 @@ func (s CounterSpec) String() string {
 	if s.Slack != 0 {
 		text += fmt.Sprintf(", slack %d", s.Slack)
 	}
+	if s.Pattern != "" {
+		text += ", pattern " + s.Pattern
+	}
+	if s.Zone != "" {
+		text += " in " + s.Zone
+	}
 	return text
 }
 
+// pattern returns how the counter's numbers are written, which by default is plainly.
+func (s CounterSpec) pattern() (*pattern.Pattern, error) {
+	if s.Pattern == "" && s.Zone != "" {
+		return nil, errors.New("a time zone is only for a pattern with a date")
+	}
+	return pattern.New(cmp.Or(s.Pattern, "{n}"), s.Zone)
+}
+
+// define checks a spec, and fills in its defaults.
+func (s CounterSpec) define(name string) (def record.Counter, err error) {
+	p, err := s.pattern()
+	if err = cmp.Or(spacename.CheckOrFamily(name), err); err != nil {
+		return def, err
+	}
+	room := ID(p.Max())
+	if room == math.MaxInt64 {
+		room = cmp.Or(s.Max, DefaultCounterMax)
+	}
+	def = record.Counter{
+		Start: int64(cmp.Or(s.Start, 1)), Increment: cmp.Or(s.Increment, 1), Max: int64(cmp.Or(s.Max, room)),
+		Ordered: s.Ordered, Shuffled: s.Shuffled, Slack: s.Slack, Pattern: s.Pattern, Zone: s.Zone,
+	}
+	switch isFamily := spacename.IsFamily(name); {
+	case max(s.Max, s.Start) > ID(p.Max()):
+		return def, fmt.Errorf("pattern %q has room for numbers up to %d, not %d: give {n} more width", p, p.Max(), max(s.Max, s.Start))
+	case s.Pattern != "" && isFamily && !p.HasMember():
+		return def, fmt.Errorf("every member would repeat the others' text in pattern %q: add {member}", p)
+	case p.HasMember() && !isFamily:
+		return def, fmt.Errorf(`pattern %q has {member}, which needs a family: use a name such as "%s:*"`, p, name)
+	case p.HasMember():
+		def.Family = name
+	}
+	return def, def.Check()
+}
+
 func specOf(c record.Counter) CounterSpec {
-	return CounterSpec{Start: ID(c.Start), Increment: c.Increment, Max: ID(c.Max), Ordered: c.Ordered, Shuffled: c.Shuffled, Slack: c.Slack}
+	return CounterSpec{Start: ID(c.Start), Increment: c.Increment, Max: ID(c.Max), Ordered: c.Ordered, Shuffled: c.Shuffled, Slack: c.Slack, Pattern: c.Pattern, Zone: c.Zone}
 }
 
 // CreateCounter creates a counter. It is no error if the same one exists.
@@ -162,11 +212,8 @@ func specOf(c record.Counter) CounterSpec {
 // A name that ends in ":*" declares a family: with "order:*", each name such as
 // "order:20270102" is a counter of its own, with this spec, from its first use.
 func CreateCounter(ctx context.Context, store Store, name string, spec CounterSpec) error {
-	def := record.Counter{
-		Start: int64(cmp.Or(spec.Start, 1)), Increment: cmp.Or(spec.Increment, 1), Max: int64(cmp.Or(spec.Max, DefaultCounterMax)),
-		Ordered: spec.Ordered, Shuffled: spec.Shuffled, Slack: spec.Slack,
-	}
-	if err := cmp.Or(spacename.CheckOrFamily(name), def.Check()); err != nil {
+	def, err := spec.define(name)
+	if err != nil {
 		return errs.InSpace(name, err)
 	}
 	matches := func(space record.Record) error {
@@ -193,7 +240,7 @@ func CreateCounter(ctx context.Context, store Store, name string, spec CounterSp
 // generator holds its slots until it is closed.
 //
 // For one counter it also ends [ErrRewound], as [Recover] does for all. A shuffled
-// one needs [RaiseBy].
+// one needs [RaiseBy]. Of one with a date, it raises the present period.
 //
 // If a snowflake's floor lies in the future, new generators stamp that time
 // until the clock catches up. One over a day ahead is refused.
@@ -243,6 +290,14 @@ func raise(ctx context.Context, store Store, name string, lift func(*era.View, *
 		return errs.InSpace(name, err)
 	}
 	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
+		found, err := record.FindSpace(ctx, v, name)
+		if err != nil {
+			return err
+		}
+		name, _, err := presentPeriod(name, specOf(found.Counter), time.Now())
+		if err != nil {
+			return err
+		}
 		return v.Raise(ctx, name, func(space *record.Record) error { return lift(v, space) })
 	}))
 }

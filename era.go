@@ -3,7 +3,6 @@ package firn
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -117,10 +116,11 @@ func Recover(ctx context.Context, store Store, skip int64) error {
 
 // RecoverFamily makes the members of a family that are first used from now on
 // begin at its start again, after [Recover]. Call it once every member that the
-// restore lost has been used or raised, or will never be used again.
+// restore lost has been used or raised, or will never be used again. It does the
+// same for the periods of a counter with a date.
 func RecoverFamily(ctx context.Context, store Store, family string) error {
-	if !spacename.IsFamily(family) || spacename.CheckOrFamily(family) != nil {
-		return errs.InSpace(family, errors.New(`it is not the name of a family, such as "order:*"`))
+	if err := spacename.CheckOrFamily(family); err != nil {
+		return errs.InSpace(family, err)
 	}
 	return errs.InSpace(family, inEra(ctx, store, func(v *era.View) error { return v.Restamp(ctx, family) }))
 }

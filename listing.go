@@ -3,9 +3,11 @@ package firn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/firnid/firn/internal/await"
 	"github.com/firnid/firn/internal/core/era"
@@ -39,7 +41,28 @@ func Spaces(ctx context.Context, store Store) ([]Space, error) {
 	if err != nil {
 		return nil, err
 	}
-	return spaces, nil
+	return spaces, inPeriods(ctx, store, v, spaces)
+}
+
+// inPeriods gives a listing's dated counters the state of their present periods.
+func inPeriods(ctx context.Context, store Store, v *era.View, spaces []Space) error {
+	var dated []*Space
+	for i := range spaces {
+		if spaces[i].Counter.Zone != "" {
+			dated = append(dated, &spaces[i])
+		}
+	}
+	return await.Each(dated, func(s *Space) error {
+		state, err := s.inPeriod(ctx, store, v, time.Now())
+		if errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
+			return err
+		}
+		if err != nil {
+			state = Space{Name: s.Name, Err: err}
+		}
+		*s = state
+		return nil
+	})
 }
 
 // SpacesUnder is a page of [Spaces]: it reads the first limit names that start
@@ -65,7 +88,8 @@ func SpacesUnder(ctx context.Context, store Store, prefix, after string, limit i
 	if len(page) > limit {
 		page, next = page[:limit], strings.TrimPrefix(page[limit-1].Key, record.SpacePrefix)
 	}
-	return inUse(v, page), next, err
+	spaces = inUse(v, page)
+	return spaces, next, cmp.Or(err, inPeriods(ctx, store, v, spaces))
 }
 
 // inUse describes the spaces of a page that are not retired.
@@ -111,7 +135,7 @@ func Overview(ctx context.Context, store Store) ([]Space, error) {
 		}
 		if s.takeAll(page) {
 			if len(page) < size {
-				return s.spaces, nil
+				return s.spaces, inPeriods(ctx, store, v, s.spaces)
 			}
 			after, size = page[size-1].Key, 2*membersOfEach
 			if s.under != "" && strings.HasPrefix(s.last, s.under) {

@@ -25,7 +25,7 @@ type Source interface {
 // OpenSource opens a space of either kind, or a member of a family. Unlike
 // [Open] it creates no space, and fails with [ErrNotFound] instead.
 //
-// A counter takes MaxHold and Logger from opts, and refuses Layout, Workers and
+// A counter takes MaxHold, Logger and Now from opts, and refuses Layout, Workers and
 // Pin with [ErrMismatch].
 func OpenSource(ctx context.Context, store Store, name string, opts Options) (Source, error) {
 	return open(ctx, store, name, opts.Logger, func(w *era.Watcher, v *era.View) (attachedSource, error) {
@@ -38,7 +38,7 @@ func OpenSource(ctx context.Context, store Store, name string, opts Options) (So
 		case !opts.Layout.IsZero() || !opts.Workers.IsZero() || len(opts.Pin) > 0:
 			return nil, errs.Like(ErrMismatch, "it is a counter, which has no layout, workers or fields to pin: drop the option")
 		}
-		return openCounter(ctx, w, v, name, found, CounterOptions{MaxHold: opts.MaxHold, Logger: opts.Logger})
+		return openCounter(ctx, w, v, name, found, CounterOptions{MaxHold: opts.MaxHold, Logger: opts.Logger, Now: opts.Now})
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/firnid/firn/internal/core/era"
@@ -33,6 +34,8 @@ type Space struct {
 	Family   bool   // whether this is a pattern, such as "order:*", rather than a counter
 	Partial  bool   // in an [Overview], whether a family's members were not all read
 	MemberOf string // the family of a member that was never used; in an [Overview], of any member
+	Member   string // what {member} stands for in its pattern
+	Period   string // with a date: the present period, such as "20270102", which the fields below are of
 	Taken    uint64 // numbers reserved so far, issued or not
 	Left     uint64 // numbers that nobody has reserved
 	Next     ID     // the first of those; 0 if there is none or the counter is shuffled
@@ -104,6 +107,9 @@ func describeCounter(name string, found record.Found) Space {
 		Name: name, Counter: specOf(def), Family: spacename.IsFamily(name), MemberOf: found.Family,
 		Taken: found.Mark, Left: def.Size() - found.Mark, Rewound: found.Rewound,
 	}
+	if def.Family != "" && !s.Family {
+		s.Member = strings.TrimPrefix(name, spacename.MemberPrefix(def.Family))
+	}
 	if s.Left > 0 && !def.Shuffled {
 		s.Next = ID(def.At(found.Mark))
 	}
@@ -116,6 +122,9 @@ func (s Space) healed(v *era.View, found record.Found) Space {
 	if !s.IsCounter() {
 		return s
 	}
+	if s.Family && found.Counter.Dated() {
+		found.Begins = time.Now().UnixMilli()
+	}
 	if found.Exists() && !s.Family {
 		found.Record = v.Heal(found.Record)
 	} else {
@@ -123,6 +132,34 @@ func (s Space) healed(v *era.View, found record.Found) Space {
 	}
 	found.Rewound = found.Rewound || v.Refusal(found.Record) != nil
 	return describeCounter(s.Name, found)
+}
+
+// presentPeriod returns the name of the counter that a space draws from now, and
+// its period. Unless the space has a date, that is the space itself.
+func presentPeriod(name string, spec CounterSpec, now time.Time) (counter, period string, err error) {
+	if spec.Zone == "" || spacename.IsFamily(name) {
+		return name, "", nil
+	}
+	p, err := spec.pattern()
+	if err != nil {
+		return "", "", err
+	}
+	return record.PeriodName(name, p.Period(now)), p.Period(now), nil
+}
+
+// inPeriod returns a dated counter with the state of its present period, and any other space as it is.
+func (s Space) inPeriod(ctx context.Context, store Store, v *era.View, now time.Time) (Space, error) {
+	name, period, err := presentPeriod(s.Name, s.Counter, now)
+	if period == "" {
+		return s, err
+	}
+	found, err := record.FindSpace(ctx, store, name)
+	if err != nil {
+		return s, err
+	}
+	state := describeCounter(s.Name, found).healed(v, found)
+	state.MemberOf, state.Period = s.MemberOf, period
+	return state, nil
 }
 
 // peekEra returns the store's era as of a few seconds ago, and writes nothing.
@@ -157,7 +194,8 @@ func Lookup(ctx context.Context, store Store, name string) (Space, error) {
 	if err != nil {
 		return Space{}, errs.InSpace(name, err)
 	}
-	return space.healed(v, found), nil
+	space, err = space.healed(v, found).inPeriod(ctx, store, v, time.Now())
+	return space, errs.InSpace(name, err)
 }
 
 // Inspect is [Lookup], and also reads a snowflake's slots.

@@ -86,6 +86,24 @@ func TestAReservingTokenIssuesBesideDirectUsers(t *testing.T) {
 	}
 }
 
+func TestAReservingTokenOpensPeriods(t *testing.T) {
+	t.Parallel()
+	backend, ctx := sqlite(t), t.Context()
+	host, _ := serve(t, backend, tokens)
+	testkit.Check(t, firn.CreateCounter(ctx, backend, "order:*", firn.CounterSpec{Pattern: "{member}{yyyy}{n:1}", Zone: "UTC", Shuffled: true}))
+	viaTenant, texts := connect(t, tenant, host), map[string]bool{}
+	for i := range 9 {
+		counter := testkit.Must(firn.OpenCounter(ctx, []firn.Store{viaTenant, backend}[i%2], "order:us", firn.CounterOptions{}))
+		texts[testkit.Must(counter.NextText(ctx))] = true
+		testkit.Check(t, counter.Close())
+	}
+	if len(texts) != 9 || len(testkit.Must(viaTenant.List(ctx, "period/"))) == 0 {
+		t.Errorf("texts: %v", texts)
+	}
+	wantError(t, "raising", firn.RaiseBy(ctx, connect(t, shop, host), "order:eu", 1), "+admin")
+	wantError(t, "another's period", errOf(viaTenant.Get(ctx, "period/order:eu/2027")), "does not cover")
+}
+
 func TestAReservingTokenSeesOnlyItsSpaces(t *testing.T) {
 	t.Parallel()
 	backend, ctx := sqlite(t), t.Context()

@@ -27,6 +27,7 @@ type Config struct {
 	Found record.Snapshot // as record.FindSpace gave it
 	Hold  time.Duration
 	Log   *slog.Logger
+	Load  Load // of a counter that this one succeeds
 }
 
 // A Counter is safe for concurrent use, after Open.
@@ -46,13 +47,14 @@ type Counter struct {
 	queue   []*request // oldest first
 	served  int        // how many requests the latest write had
 	health  refill.Health
-	limited bool // the refiller is waiting for the limit to rise, and needs no kicks
-	closed  bool
+	limited bool  // the refiller is waiting for the limit to rise, and needs no kicks
+	closed  error // why it takes no calls
 }
 
 // Open fetches the counter's first block, and starts its refiller.
 func (c *Counter) Open(ctx context.Context, view *era.View, config Config) (err error) {
 	c.space, c.hold, c.born = config.Space, config.Hold, time.Now()
+	c.stock.demand, c.stock.inherited = config.Load.demand, config.Load.drawn
 	if c.refiller, err = newRefiller(ctx, view, c, config); err != nil {
 		return err
 	}
@@ -62,6 +64,24 @@ func (c *Counter) Open(ctx context.Context, view *era.View, config Config) (err 
 		return errs.Damaged(c.refiller.Key, err.Error())
 	}
 	return c.refiller.start(ctx)
+}
+
+// Refuse stands in for Open, and makes every call for numbers fail with err.
+func (c *Counter) Refuse(space string, err error) { c.space, c.closed = space, err }
+
+// A Load is what a counter has learnt of its callers.
+type Load struct {
+	demand float64
+	drawn  uint64
+}
+
+// Load returns that.
+func (c *Counter) Load() Load {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retire()
+	c.resume()
+	return Load{c.stock.demand, c.stock.drawn() + c.stock.inherited}
 }
 
 // Kick asks for a round of store work soon.
@@ -155,9 +175,9 @@ func (c *Counter) take(ctx context.Context, dst []run.Range, n uint64, unbroken 
 		}
 	}
 	c.mu.Lock()
-	if c.closed {
+	if err := c.closed; err != nil {
 		c.mu.Unlock()
-		return nil, errs.InSpace(c.space, errs.ErrClosed)
+		return nil, errs.InSpace(c.space, err)
 	}
 	if !c.ordered {
 		c.retire()
@@ -202,7 +222,7 @@ func (c *Counter) retire() {
 
 // resume starts a run, and asks for more stock if that is low.
 func (c *Counter) resume() {
-	if c.ordered || c.closed {
+	if c.ordered || c.closed != nil {
 		return
 	}
 	c.stock.measure(time.Since(c.born), c.hold)
@@ -228,7 +248,7 @@ func (c *Counter) Status() Status {
 	c.retire()
 	c.resume()
 	s := Status{Health: c.health, Issued: c.stock.issued, Left: c.stock.left + c.stock.size}
-	if c.closed {
+	if c.closed != nil {
 		s.Err = errs.ErrClosed
 	} else if !c.ordered {
 		s.Stock, s.HoldLeft = c.stock.size, c.stock.lasts(c.hold)
@@ -239,7 +259,7 @@ func (c *Counter) Status() Status {
 // Close stops the counter and gives its unused numbers back.
 func (c *Counter) Close() error {
 	c.mu.Lock()
-	c.closed = true
+	c.closed = errs.ErrClosed
 	c.retire()
 	for _, r := range c.queue {
 		r.settle(errs.ErrClosed)

@@ -51,7 +51,7 @@ func (c *Counter) pending() (p writePlan, due bool) {
 	}
 	c.dropSettled()
 	c.served = len(c.queue)
-	if c.closed {
+	if c.closed != nil {
 		return writePlan{}, false
 	}
 	p = writePlan{requests: slices.Clone(c.queue), stock: c.stock}

@@ -26,9 +26,10 @@ type stock struct {
 	issued uint64
 	whole  uint64 // those of issued that went out in unbroken blocks, which show no rate
 
-	demand   float64 // IDs issued in about the latest window
-	measured uint64  // drawn, when demand was last updated
-	at       time.Duration
+	inherited uint64  // drawn by the counters that this one succeeds
+	demand    float64 // IDs issued in about the latest window
+	measured  uint64  // drawn, when demand was last updated
+	at        time.Duration
 }
 
 // add takes in the positions of [from, to) that were not added before.
@@ -115,7 +116,7 @@ func (s *stock) measure(now, hold time.Duration) {
 // drawn, or the first block. One call is not a rate.
 func (s *stock) shortfall() uint64 {
 	most := s.left / 1000
-	cover := uint64(min(max(min(s.demand*windowsPerHold, 2*float64(s.drawn())), firstBlock/2), float64(most)))
+	cover := uint64(min(max(min(s.demand*windowsPerHold, 2*float64(s.drawn()+s.inherited)), firstBlock/2), float64(most)))
 	if s.size > cover {
 		return 0
 	}

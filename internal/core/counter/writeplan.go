@@ -31,13 +31,21 @@ func (p writePlan) needed(def record.Counter, from, end uint64) (size uint64, re
 			}
 		}
 		if r.n > available {
-			refusals[i] = fmt.Errorf("%w for this call: it asks for %d, and %d remain up to the max, %d; a counter never wraps, so create another",
-				errs.ErrExhausted, r.n, available, def.Max)
+			refusals[i] = fmt.Errorf("%w for this call: it asks for %d, and %d remain up to the max, %d; %s",
+				errs.ErrExhausted, r.n, available, def.Max, WhenUsedUp(def.Dated()))
 		} else if size+r.n <= available { // otherwise the next round sees what the earlier ones left
 			size = min(size+r.n, p.stock.left)
 		}
 	}
 	return size, refusals
+}
+
+// WhenUsedUp returns the way out for a counter that has too few numbers left.
+func WhenUsedUp(dated bool) string {
+	if dated {
+		return "the count restarts in the next period, so wait for that, or create a counter with a wider {n}"
+	}
+	return "a counter never wraps, so create another"
 }
 
 // A grant is how much of a plan one write can carry out.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/firnid/firn/internal/core/errs"
@@ -62,8 +63,29 @@ func (v *View) NewCounter(name string, def record.Counter) record.Record {
 // its family's stamp. It skips what a recovery skipped and, soon after a
 // failover, the slack.
 func (v *View) Member(r record.Record) record.Record {
-	r.Stamp.Failovers = v.Era.Failovers - recentFailovers(v.Era, v.earliest())
+	if r.Begins != 0 {
+		r.Stamp, r.Begins = v.periodStamp(r), 0
+	} else {
+		r.Stamp.Failovers = v.Era.Failovers - recentFailovers(v.Era, v.earliest())
+	}
 	return v.Heal(r)
+}
+
+// PeriodLead is the furthest ahead that a dated counter opens its next period.
+const PeriodLead = 30 * time.Minute
+
+// periodStamp returns the stamp of a period that has no record. It may have been
+// lost in any era since it could first be opened, and in none before.
+func (v *View) periodStamp(r record.Record) record.Stamp {
+	const wrongClocks = 90 * time.Minute
+	e, stamp, first := v.Era, r.Stamp, r.Begins-(PeriodLead+wrongClocks).Milliseconds()
+	if before := slices.IndexFunc(append(slices.Clone(e.Floors), first), func(ms int64) bool { return ms >= first }); before > 0 {
+		stamp.Failovers = max(stamp.Failovers, e.Failovers-int64(len(e.Floors)-before))
+	}
+	if !inDoubt(e) && e.LastRecovery+v.storeBehind() < first {
+		stamp.Number, stamp.Skipped = max(stamp.Number, e.Number), max(stamp.Skipped, e.Skipped)
+	}
+	return stamp
 }
 
 // CreateMember stores a family's member that [record.FindSpace] found unused, unless another has.

@@ -2,9 +2,11 @@ package era
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/firnid/firn/internal/core/record"
+	"github.com/firnid/firn/internal/core/spacename"
 )
 
 // Recover makes every counter skip so many numbers, and ends the doubt. If there
@@ -32,7 +34,7 @@ func (w *Watcher) Recover(ctx context.Context, skip uint64) error {
 	return err
 }
 
-// Restamp gives a family the current stamp, so that new members skip nothing
+// Restamp gives a family or a dated counter the current stamp, so that new members skip nothing
 // for earlier recoveries.
 func (v *View) Restamp(ctx context.Context, family string) error {
 	if err := v.Doubt(); err != nil {
@@ -42,6 +44,9 @@ func (v *View) Restamp(ctx context.Context, family string) error {
 	return record.Retry(ctx, func() error {
 		return e.Update(ctx, func(r record.Record) (record.Record, error) {
 			r.Stamp = v.Era.Stamp
+			if r.Exists() && !spacename.IsFamily(family) && !r.Counter.Dated() {
+				return r, errors.New(`it is not the name of a family, such as "order:*", or of a counter with a date`)
+			}
 			return r, r.CheckSpace(e.Key)
 		})
 	})

@@ -24,6 +24,10 @@ type Counter struct {
 	Shuffled  bool   `json:"shuffled,omitzero"`
 	Slack     int64  `json:"slack,omitzero,string"`
 	Key       string `json:"key,omitzero"` // hex; a shuffled counter's
+
+	Pattern string `json:"pattern,omitzero"`
+	Zone    string `json:"zone,omitzero"`   // if the pattern has a date
+	Family  string `json:"family,omitzero"` // if it has {member}, which is a name without this family's prefix
 }
 
 // NewCounter returns the record of a counter that has issued nothing. If it is

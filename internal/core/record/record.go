@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/firnid/firn/internal/core/errs"
 )
@@ -30,8 +31,13 @@ const formatVersion = 2
 // SpacePrefix starts the key of every space.
 const SpacePrefix = "space/"
 
-// SpaceKey returns the key of a space's record.
-func SpaceKey(name string) string { return SpacePrefix + name }
+// SpaceKey returns the key of a space's record, or of a period's.
+func SpaceKey(name string) string {
+	if strings.Contains(name, "/") {
+		return PeriodPrefix + name
+	}
+	return SpacePrefix + name
+}
 
 // SlotPrefix returns what the keys of a space's slots start with.
 func SlotPrefix(name string) string { return "slot/" + name + "/" }
@@ -61,6 +67,9 @@ type Record struct {
 	Margin  Margin  `json:"margin,omitzero"`  // a counter's
 	Stamp   Stamp   `json:"stamp,omitzero"`   // a space's
 	Era     *Era    `json:"era,omitzero"`     // only at EraKey
+
+	// Begins is when a period begins, in Unix milliseconds, if it has no record yet.
+	Begins int64 `json:"-"`
 }
 
 // Slot is what only a slot's record has.

@@ -11,8 +11,8 @@ import (
 	"github.com/firnid/firn/internal/core/spacename"
 )
 
-// SetRetired retires a space or brings it back, with its slots or, for a family,
-// its members. Marks stay, so that the name never starts again.
+// SetRetired retires a space or brings it back, with its slots, its periods or,
+// for a family, its members. Marks stay, so that the name never starts again.
 func SetRetired(ctx context.Context, store Store, name string, retired bool) error {
 	// fresh stands in for an absent record: a family's member that was never used.
 	set := func(key string, fresh Record, applies func(Record) bool) error {
@@ -50,6 +50,13 @@ func SetRetired(ctx context.Context, store Store, name string, retired bool) err
 	prefix, isFamily := SlotPrefix(name), spacename.IsFamily(name)
 	if isFamily {
 		prefix = SpaceKey(spacename.MemberPrefix(name))
+	}
+	if found.Counter.Dated() {
+		if !isFamily {
+			prefix = SpaceKey(PeriodName(name, ""))
+		} else {
+			prefix = PeriodPrefix + spacename.MemberPrefix(name)
+		}
 	}
 	nested := map[string]bool{} // the families under this one, which sort before their members
 	return EachPage(ctx, store, prefix, func(page []Pair) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/spacename"
@@ -46,6 +47,7 @@ func ReadSpace(ctx context.Context, store Store, name string) (Snapshot, error) 
 type Found struct {
 	// For a family's member that was never used, Snapshot is the record that it
 	// would start with, which does not exist, and Family is the family's name.
+	// The same goes for a dated space's period.
 	Snapshot
 	Family string
 }
@@ -80,6 +82,9 @@ func findSpace(ctx context.Context, store Store, name string) (Found, error) {
 	space, missing := ReadSpace(ctx, store, name)
 	if !errors.Is(missing, errs.ErrNotFound) || spacename.IsFamily(name) {
 		return Found{Snapshot: space}, missing
+	}
+	if strings.Contains(name, "/") {
+		return findPeriod(ctx, store, name)
 	}
 	for _, familyName := range spacename.Families(name) {
 		family, err := ReadSpace(ctx, store, familyName)

@@ -13,7 +13,7 @@ import (
 
 // How long a caller whose context has no deadline waits.
 const (
-	storeWaitLimit = 10 * time.Second
+	StoreWaitLimit = 10 * time.Second
 	slotWaitLimit  = time.Minute
 )
 
@@ -60,7 +60,7 @@ func waitLimit(cause error) time.Duration {
 	if errors.Is(cause, errs.ErrNoSlot) {
 		return slotWaitLimit
 	}
-	return storeWaitLimit
+	return StoreWaitLimit
 }
 
 // Final reports whether only an operator can end an error, so that waiting is pointless.

@@ -106,7 +106,7 @@ func spaceOf(key string) string {
 			return name
 		}
 	}
-	if parts := strings.Split(key, "/"); len(parts) == 3 && strings.HasPrefix(key, record.SlotPrefix(parts[1])) {
+	if parts := strings.Split(key, "/"); len(parts) == 3 && (strings.HasPrefix(key, record.SlotPrefix(parts[1])) || strings.HasPrefix(key, record.PeriodPrefix)) {
 		return parts[1]
 	}
 	return ""

@@ -24,11 +24,13 @@ func (v *visit) spans() (spans []span) {
 	}
 	for _, pattern := range v.access.Patterns() {
 		name, wild := strings.CutSuffix(pattern, "*")
-		slots := record.SlotPrefix(name)
-		if wild {
-			slots = strings.TrimSuffix(slots, "/")
+		for _, under := range []string{record.SlotPrefix(name), record.SpaceKey(record.PeriodName(name, ""))} {
+			if wild {
+				under = strings.TrimSuffix(under, "/")
+			}
+			spans = append(spans, span{start: under})
 		}
-		spans = append(spans, span{start: slots}, span{record.SpaceKey(name), !wild}, span{record.OwnNotes + name, !wild}, span{record.TroubleNotes + name, !wild})
+		spans = append(spans, span{record.SpaceKey(name), !wild}, span{record.OwnNotes + name, !wild}, span{record.TroubleNotes + name, !wild})
 	}
 	all := slices.Clone(spans)
 	spans = slices.DeleteFunc(spans, func(s span) bool {

@@ -55,9 +55,14 @@ func (v *visit) checkSwap(ctx context.Context) error {
 		return errNotReserving()
 	case strings.HasPrefix(v.Key, record.SlotPrefix(name)):
 		return v.checkSlot(ctx, name, old.Record, next.Record)
+	case strings.HasPrefix(v.Key, record.PeriodPrefix):
+		name = strings.TrimPrefix(v.Key, record.PeriodPrefix)
 	case v.Key != record.SpaceKey(name):
 		return v.checkNote(ctx, name, next.Record)
-	case !old.Exists():
+	case next.Counter.Dated():
+		return errNotReserving() // that record only defines its periods
+	}
+	if !old.Exists() {
 		return v.create(ctx, name, next.Record)
 	}
 	return v.checkCounter(ctx, old.Record, next.Record)
@@ -142,7 +147,7 @@ func (v *visit) checkNote(ctx context.Context, name string, next record.Record) 
 }
 
 // create stores a space that needs no creating, as any caller could have the server
-// do: a preset's, or a member of a family. The conflict makes the client read it.
+// do: a preset's, a member of a family, or a period. The conflict makes the client read it.
 func (v *visit) create(ctx context.Context, name string, wanted record.Record) error {
 	if preset, ok := spaces.Preset(name); ok && wanted.Snowflake == (record.Snowflake{Layout: preset.Layout.Spec()}) {
 		return cmp.Or(spaces.Prepare(ctx, v.store, name), firn.ErrConflict)
