@@ -31,6 +31,7 @@ func sections() []section {
 		{"snowflake", snowflakes},
 		{"everyday", everyday},
 		{"counter", counters},
+		{"serial", serials},
 		{"stores", stores},
 		{"text", texts},
 		{"command", commands},
