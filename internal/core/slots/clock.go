@@ -29,9 +29,11 @@ func (h *Holder) logLeap(now issuer.Instant) {
 }
 
 // takeBackFuture gives back what was reserved, and not used, while the clock was ahead.
+// A mark that is needed stays, even in the future, since a give-back keeps it from settling.
 func (h *Holder) takeBackFuture(ctx context.Context, v poolView) error {
 	for _, s := range h.held {
-		if v.inFuture(s.Acked) {
+		needed := h.issuer.WantedMark(s.lane, s.Start, v.now, h.holdOf(s))
+		if h.Layout.TimeAt(s.Acked.Mark).Sub(h.Layout.TimeAt(needed)) > era.Tolerance {
 			if err := h.giveBack(ctx, s, h.issuer.TrimLane(s.lane, h.holdOf(s)), false); err != nil {
 				return err
 			}

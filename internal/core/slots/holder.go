@@ -199,8 +199,11 @@ func (h *Holder) holdOf(s *heldSlot) time.Duration {
 func (h *Holder) renew(ctx context.Context) error {
 	starved := h.issuer.TakeStarved()
 	// Renewing a little early lets extras share a round.
-	soon := h.issuer.Now().Mono + renewalInterval(h.MinHold)/2
-	due := slices.DeleteFunc(slices.Clone(h.held), func(s *heldSlot) bool { return (!starved || s.capped) && s.renewAt > soon })
+	now := h.issuer.Now().Mono
+	soon := now + renewalInterval(h.MinHold)/2
+	due := slices.DeleteFunc(slices.Clone(h.held), func(s *heldSlot) bool {
+		return s.capped && s.renewAt > now || !starved && s.renewAt > soon
+	})
 	err := await.Each(due, func(s *heldSlot) error { return h.renewOne(ctx, s) })
 	h.held = slices.DeleteFunc(h.held, (*heldSlot).lost)
 	return err
