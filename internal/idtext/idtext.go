@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/pattern"
 )
 
 // A Frame is what surrounds each ID of a batch.
@@ -23,6 +24,10 @@ const (
 
 // MaxSize is the most bytes that one framed ID takes.
 const MaxSize = 32
+
+// MaxTextSize is the most bytes that one framed text of a pattern takes: the
+// longest pattern around the longest member, with room to spare.
+const MaxTextSize = 256
 
 // around appends text in the frame, and returns where the text ends.
 func (f Frame) around(dst, text []byte) (framed []byte, end int) {
@@ -50,6 +55,15 @@ func Append(dst []byte, ids []firn.ID, form firn.Form, frame Frame) []byte {
 		if form == firn.Decimal && id >= 1000 {
 			dst, ids = appendNeighbours(dst, ids, id-id%10000, &model, len(framed), end-4)
 		}
+	}
+	return dst
+}
+
+// AppendTexts appends each number as a stencil writes it, in a frame.
+func AppendTexts(dst []byte, stencil *pattern.Stencil, numbers []firn.ID, frame Frame) []byte {
+	var text [MaxTextSize]byte
+	for _, n := range numbers {
+		dst, _ = frame.around(dst, stencil.Append(text[:0], int64(n)))
 	}
 	return dst
 }

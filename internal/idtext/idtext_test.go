@@ -6,8 +6,10 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/pattern"
 )
 
 func TestAppendAgreesWithFormattingEachID(t *testing.T) {
@@ -44,6 +46,41 @@ func TestAppendAgreesWithFormattingEachID(t *testing.T) {
 func TestAppendDoesNotAllocate(t *testing.T) {
 	ids, buf := []firn.ID{1e18, 1e18 + 1, 7}, make([]byte, 0, 4*MaxSize)
 	if n := testing.AllocsPerRun(10, func() { Append(buf, ids, firn.Decimal, BulkString) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func stencilOf(t *testing.T, text, member string) *pattern.Stencil {
+	t.Helper()
+	p, err := pattern.New(text, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	stencil, err := p.Stencil(time.Time{}, member)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stencil
+}
+
+func TestAppendTexts(t *testing.T) {
+	stencil := stencilOf(t, "单/{n}", "")
+	for frame, want := range map[Frame]string{
+		Line:       "head单/9\n单/10\n",
+		Comma:      "head单/9,单/10,",
+		Quoted:     `head"单/9","单/10",`,
+		BulkString: "head$5\r\n单/9\r\n$6\r\n单/10\r\n",
+	} {
+		if got := AppendTexts([]byte("head"), stencil, []firn.ID{9, 10}, frame); string(got) != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTheLongestTextFitsWithoutAllocating(t *testing.T) {
+	stencil := stencilOf(t, strings.Repeat("x", 86)+"{member}{n:18}", strings.Repeat("m", 126))
+	numbers, buf := []firn.ID{1, 2}, make([]byte, 0, 2*MaxTextSize)
+	if n := testing.AllocsPerRun(10, func() { AppendTexts(buf, stencil, numbers, BulkString) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
