@@ -329,3 +329,22 @@ func TestAClockAt1970IsBlamed(t *testing.T) {
 		wantError(w, err, "1970-01-01", "check the clock")
 	})
 }
+
+func TestASlotInTheFutureSettlesBesideAReplica(t *testing.T) {
+	inWorld(t, func(w *world) {
+		fast := w.process()
+		fast.step(time.Hour)
+		spoiler := fast.open(pinned(1))
+		before := draw(w, spoiler, 1)
+		testkit.Check(w, spoiler.Close())
+
+		p := w.process()
+		opts := firn.Options{Pin: pinned(1).Pin, MinHold: 5 * time.Minute, Logger: p.logger()}
+		gen := testkit.Must(firn.Open(w.Context(), failingStore{p, new(atomic.Int64)}, "orders", opts))
+		defer gen.Close()
+		wantRising(w, before, []firn.ID{testkit.Must(gen.Next(within(w, 3*time.Minute)))})
+		if writes := p.writes.Load(); writes > 250 {
+			w.Errorf("it made %d writes while it waited", writes)
+		}
+	})
+}
