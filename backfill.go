@@ -27,7 +27,7 @@ const maxBackfillRows = 1_000_000_000
 // whole table at once, or in parts that go through time in one direction.
 type Backfill struct {
 	space Space
-	ids   []ID // until Reserve, each row's tick alone
+	ids   []ID // until Reserve, each row's tick and key alone
 	now   time.Time
 
 	// What Check and Reserve have worked out, until the next Add.
@@ -46,6 +46,21 @@ func NewBackfill(space Space) (*Backfill, error) {
 // Add adds a row. It refuses a time that is in the future, outside the layout,
 // or not after the space's floor.
 func (b *Backfill) Add(t time.Time) error {
+	if b.space.Layout.grid.KeyBits != 0 {
+		return b.space.Layout.keyMissing("AddWith")
+	}
+	return b.add(t, 0)
+}
+
+// AddWith is Add for a layout with a shard key, which the row's ID will carry.
+func (b *Backfill) AddWith(t time.Time, key int64) error {
+	if err := b.space.Layout.CheckKey(key); err != nil {
+		return err
+	}
+	return b.add(t, key)
+}
+
+func (b *Backfill) add(t time.Time, key int64) error {
 	l := &b.space.Layout
 	if t.After(b.now) {
 		if b.now = time.Now(); t.After(b.now) {
@@ -62,7 +77,7 @@ func (b *Backfill) Add(t time.Time) error {
 	if err := checkAboveFloor(*l, first, b.space.Floor); err != nil {
 		return err
 	}
-	b.ids, b.rows = append(b.ids, first), nil
+	b.ids, b.rows = append(b.ids, first|ID(key)), nil
 	return nil
 }
 

@@ -34,6 +34,10 @@ var (
 	// so that its snowflakes would carry a time in the future.
 	ErrClock = errs.ErrClock
 
+	// ErrKey says that a shard key is missing, does not fit its field, or was
+	// given for a layout that has none. Nothing was used up.
+	ErrKey = errs.ErrKey
+
 	// ErrRetired says that a space was put out of use by [Retire].
 	ErrRetired = errs.ErrRetired
 

@@ -68,13 +68,28 @@ func (o Options) policy(l Layout, workers Workers) (slots.Policy, error) {
 // space serves a whole process. A call that starts after another has returned
 // gets a larger ID.
 type Generator struct {
-	issuer issuer.Issuer
+	// plain serves Next and Fill. If the layout has a key it only refuses, which
+	// spares those calls a test, and issuer is another. Otherwise the two are one.
+	plain  issuer.Issuer
+	issuer *issuer.Issuer
+	keys   uint64 // how many there are; 0 if the layout has no key
 	space  *Space
 	holder *slots.Holder // nil if it is standalone
 	*attachment
 
-	// At 128 bytes, the allocator starts the issuer on a cache line.
-	_ [128 - unsafe.Sizeof(issuer.Issuer{}) - 3*unsafe.Sizeof(uintptr(0))]byte
+	// At 128 bytes, the allocator starts plain on a cache line.
+	_ [128 - unsafe.Sizeof(issuer.Issuer{}) - 8 - 4*unsafe.Sizeof(uintptr(0))]byte
+}
+
+// newGenerator returns a generator whose issuer is yet to be set up.
+func newGenerator(space Space) *Generator {
+	g := &Generator{space: &space}
+	g.issuer = &g.plain
+	if key, ok := space.Layout.Key(); ok {
+		g.plain.Refuse(space.Name, space.Layout.keyMissing("NextWith or FillWith"))
+		g.issuer, g.keys = &new(Generator).plain, 1<<key.Bits // on a cache line too
+	}
+	return g
 }
 
 // Open returns a generator for the named space, and creates the space if it is
@@ -106,8 +121,8 @@ func openGenerator(ctx context.Context, w *era.Watcher, v *era.View, name string
 	}
 	warnOfEnd(space.Layout, clock.Now().Wall, config.Log)
 	config.Floor = floorOf(space, stored)
-	g := &Generator{space: &space}
-	if g.holder, err = slots.Open(ctx, v, &g.issuer, clock, config); err != nil {
+	g := newGenerator(space)
+	if g.holder, err = slots.Open(ctx, v, g.issuer, clock, config); err != nil {
 		return nil, err
 	}
 	g.attachment = &attachment{kick: g.holder.Kick, release: g.holder.Close}
@@ -147,20 +162,53 @@ func warnOfEnd(l Layout, now time.Time, log *slog.Logger) {
 	}
 }
 
-// Next returns a new ID.
+// Next returns a new ID. If the layout has a shard key, it fails with [ErrKey].
 //
 // It waits only when the lead is used up, or when nothing reserved is left and
 // the store has yet to answer. ctx ends such a wait. If it has no deadline, Next
 // gives up on the store after 10 seconds, with [ErrUnavailable].
 func (g *Generator) Next(ctx context.Context) (ID, error) {
-	id, err := g.issuer.Next(ctx)
+	id, err := g.plain.Next(ctx)
 	return ID(id), err
 }
 
 // Fill fills ids with new IDs, in rising order, far faster than as many calls
 // of Next. After an error, use none of them.
 func (g *Generator) Fill(ctx context.Context, ids []ID) error {
-	return issuer.Fill(ctx, &g.issuer, ids)
+	return issuer.Fill(ctx, &g.plain, ids)
+}
+
+// NextWith is Next for a layout with a shard key, and returns an ID whose
+// [Layout.Key] field holds key. IDs rise from call to call, whatever their keys.
+// If the layout has no such field, or key does not fit it, the error is [ErrKey].
+func (g *Generator) NextWith(ctx context.Context, key int64) (ID, error) {
+	if uint64(key) >= g.keys {
+		return 0, g.refuse(key)
+	}
+	id, err := g.issuer.Next(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return ID(id | key), nil
+}
+
+// FillWith is Fill for a layout with a shard key. All the IDs get the same key.
+func (g *Generator) FillWith(ctx context.Context, key int64, ids []ID) error {
+	if uint64(key) >= g.keys {
+		return g.refuse(key)
+	}
+	if err := issuer.Fill(ctx, g.issuer, ids); err != nil {
+		return err
+	}
+	for i := range ids {
+		ids[i] |= ID(key)
+	}
+	return nil
+}
+
+//go:noinline
+func (g *Generator) refuse(key int64) error {
+	return errs.InSpace(g.space.Name, g.space.Layout.CheckKey(key))
 }
 
 // Layout returns the space's layout.
@@ -169,8 +217,15 @@ func (g *Generator) Layout() Layout { return g.space.Layout }
 // Space returns the space as it was when the generator opened.
 func (g *Generator) Space() Space { return *g.space }
 
-// Last returns the largest ID issued so far, or 0.
-func (g *Generator) Last() ID { return ID(g.issuer.Last()) }
+// Last returns the largest ID issued so far, or 0. If the layout has a shard key,
+// it has the largest key in place of its own.
+func (g *Generator) Last() ID {
+	last := g.issuer.Last()
+	if last == 0 {
+		return 0
+	}
+	return ID(last | g.space.Layout.grid.MaxKey())
+}
 
 // Status reports the generator's state. It does not use the store.
 func (g *Generator) Status() Status {
@@ -184,7 +239,7 @@ func (g *Generator) Status() Status {
 }
 
 // Close stops the generator and gives its slots back, taking at most three
-// seconds. Later calls of Next and Fill return [ErrClosed]. An error, like never
+// seconds. Later calls for IDs return [ErrClosed]. An error, like never
 // closing, means only that a slot stays taken until its hold ends.
 func (g *Generator) Close() error {
 	g.issuer.Stop()

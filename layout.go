@@ -55,11 +55,39 @@ func (l Layout) Fields() []Field {
 	return fields
 }
 
+// Key returns the field that callers fill with a shard key, and whether there
+// is one. It is the last field. See [Generator.NextWith].
+func (l Layout) Key() (Field, bool) {
+	if l.grid.KeyBits == 0 {
+		return Field{}, false
+	}
+	name, _, _ := strings.Cut(l.fields[strings.LastIndexByte(l.fields, ',')+1:], "=")
+	return Field{Name: name, Bits: int(l.grid.KeyBits)}, true
+}
+
+// CheckKey fails with [ErrKey] unless the layout has a key field that holds key.
+func (l Layout) CheckKey(key int64) error {
+	switch f, ok := l.Key(); {
+	case !ok:
+		return errs.Like(ErrKey, fmt.Sprintf("layout %s takes no shard key: drop the key, or use a layout with key=FIELD", l))
+	case key < 0 || key > f.Max():
+		return errs.Like(ErrKey, fmt.Sprintf("key %d does not fit the %d bits of field %s: use 0 to %d, such as the low %[2]d bits of an ID",
+			key, f.Bits, f.Name, f.Max()))
+	}
+	return nil
+}
+
+// keyMissing is the error for a call without a key, where the named methods take one.
+func (l Layout) keyMissing(methods string) error {
+	f, _ := l.Key()
+	return errs.Like(ErrKey, fmt.Sprintf("each ID needs a shard key for its field %s: give one from 0 to %d, in Go with %s", f.Name, f.Max(), methods))
+}
+
 // IsZero reports whether l is the zero Layout.
 func (l Layout) IsZero() bool { return l.fields == "" }
 
 // Bits returns the total width of an ID, at most 63.
-func (l Layout) Bits() int { return int(l.grid.TimeBits + l.grid.SlotBits + l.grid.SeqBits) }
+func (l Layout) Bits() int { return int(l.grid.TimeBits + l.grid.TickShift()) }
 
 // Tick returns the unit of the time field.
 func (l Layout) Tick() time.Duration { return l.grid.Tick() }
@@ -70,7 +98,7 @@ func (l Layout) Epoch() time.Time { return l.grid.TimeOf(0) }
 // End returns when the time field runs out, in UTC.
 func (l Layout) End() time.Time { return l.grid.TimeOf(l.grid.Ticks()) }
 
-// Slots returns how many values the bits that are neither time nor sequence
+// Slots returns how many values the bits that are not time, sequence or key
 // have, and so how many generators can run at once.
 func (l Layout) Slots() int64 { return l.grid.Slots() }
 
@@ -84,8 +112,8 @@ func (l Layout) Max() ID { return ID(uint64(1)<<l.Bits() - 1) }
 // trust; [Layout.Split] checks that it fits the layout.
 func (l Layout) Time(id ID) time.Time { return l.grid.TimeOf(l.grid.TickIn(int64(id))) }
 
-// Slot returns the slot that id carries: all bits but time and sequence, read
-// as one number.
+// Slot returns the slot that id carries: all bits but time, sequence and key,
+// read as one number.
 func (l Layout) Slot(id ID) int64 { return l.grid.SlotIn(int64(id)) }
 
 func (l Layout) named() *grid.Named { return &grid.Named{Grid: l.grid, Name: l.String()} }

@@ -129,7 +129,7 @@ func (n Needs) build(slotBits, sequenceBits int, tick int64, now time.Time) (Lay
 	}
 	// A new year's day is the plainer epoch, where the time field has room for it.
 	for _, epoch := range []int64{time.Date(from.Year(), 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli(), epoch} {
-		if l, err := newLayout(fields, tick, epoch); err == nil && n.metBy(l, now) {
+		if l, err := newLayout(fields, "", tick, epoch); err == nil && n.metBy(l, now) {
 			return l, true
 		}
 	}

@@ -29,6 +29,12 @@ const (
 // The top field is time, sequence has 1 to 32 bits, other names are slot
 // fields, and the total is at most 63. A tick is whole milliseconds, 1ms if not
 // given. An epoch is a date (UTC), an RFC 3339 time or Unix milliseconds.
+//
+// The item key=FIELD makes the last field a shard key, which callers fill with
+// [Generator.NextWith]:
+//
+//	time=41,worker=8,sequence=8,user=6,key=user,epoch=2025-01-01
+//
 // Letter case and spaces around the items do not matter.
 func ParseLayout(spec string) (Layout, error) {
 	if len(spec) > maxSpecLength {
@@ -55,6 +61,7 @@ type draft struct {
 	fields      []Field
 	tick, epoch int64
 	preset      string
+	key         string   // the name of the field that callers fill
 	given       []string // the names that the spec has set
 }
 
@@ -83,7 +90,7 @@ func parseSpec(spec string) (Layout, error) {
 		// This scheme is defined as "time takes the rest".
 		d.fields[0].Bits = max(1, 63-totalBits(d.fields[1:]))
 	}
-	l, err := newLayout(d.fields, d.tick, d.epoch)
+	l, err := newLayout(d.fields, d.key, d.tick, d.epoch)
 	if err == nil && d.preset == "" && !slices.Contains(d.given, "epoch") {
 		err = errors.New("no epoch is given: add one such as epoch=2025-01-01")
 	}
@@ -91,6 +98,14 @@ func parseSpec(spec string) (Layout, error) {
 }
 
 func (d *draft) set(name, value string) (err error) {
+	// With a width, key is a field like any other.
+	if name == "key" && value != "" && isLetter(value[0]) {
+		if d.key != "" {
+			return errors.New("key is given twice: a layout has one shard key")
+		}
+		d.key = value
+		return nil
+	}
 	if slices.Contains(d.given, name) {
 		return fmt.Errorf("%s is given twice", name)
 	}
@@ -168,7 +183,23 @@ func totalBits(fields []Field) (total int) {
 	return total
 }
 
-func newLayout(fields []Field, tick, epoch int64) (Layout, error) {
+// keyBits returns the width of the field named key, or 0 if that is empty.
+func keyBits(fields []Field, key string) (int, error) {
+	switch i := indexOfField(fields, key); {
+	case key == "":
+		return 0, nil
+	case key == "time" || key == "sequence":
+		return 0, fmt.Errorf("the %s cannot be the key: end the fields with one for it, as in user=6,key=user", key)
+	case i < 0:
+		return 0, fmt.Errorf("key=%s names no field: end the fields with one such as %[1]s=6", key)
+	case i < len(fields)-1:
+		return 0, fmt.Errorf("the key must be the last field, or IDs would not rise: move %s after %s", key, fields[len(fields)-1].Name)
+	default:
+		return fields[i].Bits, nil
+	}
+}
+
+func newLayout(fields []Field, key string, tick, epoch int64) (Layout, error) {
 	total, sequence := totalBits(fields), indexOfField(fields, "sequence")
 	switch {
 	case indexOfField(fields, "time") != 0:
@@ -182,6 +213,10 @@ func newLayout(fields []Field, tick, epoch int64) (Layout, error) {
 	case tick > maxSpanMillis>>fields[0].Bits:
 		return Layout{}, errors.New("the time field spans over 146 million years: use fewer time bits or a shorter tick")
 	}
+	keyed, err := keyBits(fields, key)
+	if err != nil {
+		return Layout{}, err
+	}
 	items := make([]string, len(fields))
 	for i, f := range fields {
 		items[i] = f.Name + "=" + strconv.Itoa(f.Bits)
@@ -190,8 +225,9 @@ func newLayout(fields []Field, tick, epoch int64) (Layout, error) {
 		TickMillis: tick, EpochMillis: epoch,
 		TimeBits: uint8(fields[0].Bits),
 		SeqBits:  uint8(fields[sequence].Bits),
-		SlotBits: uint8(total - fields[0].Bits - fields[sequence].Bits),
-		LowBits:  uint8(totalBits(fields[sequence+1:])),
+		SlotBits: uint8(total - fields[0].Bits - fields[sequence].Bits - keyed),
+		LowBits:  uint8(totalBits(fields[sequence+1:]) - keyed),
+		KeyBits:  uint8(keyed),
 	}}, nil
 }
 
@@ -206,7 +242,11 @@ func (l Layout) Spec() string {
 	} else if misreadEpoch(epoch, l.grid.EpochMillis) != "" {
 		epoch = errs.Time(l.Epoch())
 	}
-	return l.fields + ",tick=" + l.Tick().String() + ",epoch=" + epoch
+	fields := l.fields
+	if key, ok := l.Key(); ok {
+		fields += ",key=" + key.Name
+	}
+	return fields + ",tick=" + l.Tick().String() + ",epoch=" + epoch
 }
 
 // String returns the name of the preset that equals l, or else [Layout.Spec].

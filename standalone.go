@@ -63,7 +63,8 @@ func NewStandalone(worker int64, opts StandaloneOptions) (*Generator, error) {
 		return nil, err
 	}
 
-	g := &Generator{attachment: new(attachment), space: &Space{Name: fmt.Sprintf("standalone-%d", worker), Layout: l, Workers: WorkerRange(worker, worker)}}
+	g := newGenerator(Space{Name: fmt.Sprintf("standalone-%d", worker), Layout: l, Workers: WorkerRange(worker, worker)})
+	g.attachment = new(attachment)
 	// The grid leaves out field names, which do not change what IDs a layout gives.
 	type use struct {
 		grid   grid.Grid

@@ -81,6 +81,9 @@ func (w Workers) pool(l Layout, pin map[string]int64) (grid.Pool, error) {
 		if name == "sequence" {
 			return grid.Pool{}, errors.New("the sequence cannot be pinned: pin a slot field, such as worker")
 		}
+		if key, ok := l.Key(); ok && name == key.Name {
+			return grid.Pool{}, fmt.Errorf("%s is the shard key, which cannot be pinned: give it at each call", name)
+		}
 		parts = append(parts, Part{name, pin[name]})
 	}
 	mask, fixed, err := l.pack(parts)

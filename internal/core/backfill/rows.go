@@ -17,7 +17,7 @@ import (
 type Rows[T ~int64] struct {
 	grid grid.Grid
 	// Each of ids has its row's tick in the time field, and below that its
-	// rank: how many earlier rows have the same tick.
+	// rank: how many earlier rows have the same tick. Its key stays in place.
 	ids []T
 	// latest is a hash table from a tick to its latest row, plus one.
 	latest []uint32
@@ -28,7 +28,7 @@ type Rows[T ~int64] struct {
 	highest int64 // rank
 }
 
-// Rank ranks ids in place. Each holds its tick alone, or has been ranked before.
+// Rank ranks ids in place. Each holds its tick and key alone, or has been ranked before.
 func Rank[T ~int64](g grid.Grid, ids []T, slots int64) (*Rows[T], error) {
 	r := &Rows[T]{grid: g, ids: ids, latest: make([]uint32, len(ids)+len(ids)/2+1), seed: rand.Uint64()}
 	for row, id := range ids {
@@ -47,13 +47,13 @@ func Rank[T ~int64](g grid.Grid, ids []T, slots int64) (*Rows[T], error) {
 		}
 		p := &r.Layers[layer]
 		p.First, p.Last, r.highest = min(p.First, tick), max(p.Last, tick), max(r.highest, rank)
-		ids[row], *entry = id|T(rank), uint32(row+1)
+		ids[row], *entry = id|T(rank<<g.KeyBits), uint32(row+1)
 	}
 	return r, nil
 }
 
 func (r *Rows[T]) rank(row uint32) int64 {
-	return int64(r.ids[row]) - r.grid.FirstID(r.grid.TickIn(int64(r.ids[row])))
+	return (int64(r.ids[row]) - r.grid.FirstID(r.grid.TickIn(int64(r.ids[row])))) >> r.grid.KeyBits
 }
 
 func (r *Rows[T]) hash(tick int64) uint64 {
@@ -85,7 +85,7 @@ func (r *Rows[T]) Place(slots []int64) []T {
 		if r.highest < half || r.rank(*r.find(tick)-1) < half {
 			rank += int64(r.hash(tick)>>32) & (half - 1)
 		}
-		r.ids[row] = T(g.ID(slots[rank>>g.SeqBits], g.Position(tick)+uint64(rank&(g.PerTick()-1))))
+		r.ids[row] = T(g.ID(slots[rank>>g.SeqBits], g.Position(tick)+uint64(rank&(g.PerTick()-1)))) | id&T(g.MaxKey())
 	}
 	return r.ids
 }

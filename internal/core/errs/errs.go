@@ -22,6 +22,7 @@ var (
 	ErrRetired     = errors.New("is retired")
 	ErrMoved       = errors.New("the store has been moved")
 	ErrClock       = errors.New("the clocks disagree")
+	ErrKey         = errors.New("the shard key does not suit the layout")
 	ErrConflict    = errors.New("the record was changed by another writer")
 )
 

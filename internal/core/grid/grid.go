@@ -1,7 +1,8 @@
 // Package grid is the arithmetic of a snowflake's bits: ticks, slots and positions.
 //
 // A slot is one worker number. A position is a place in one slot's stream of
-// IDs: tick<<SeqBits | sequence. Marks are positions.
+// IDs: tick<<SeqBits | sequence. Marks are positions. A key is the caller's part of
+// an ID. It lies below the rest, and is 0 in the IDs that this package returns.
 package grid
 
 import (
@@ -23,7 +24,17 @@ type Grid struct {
 
 	TimeBits, SlotBits, SeqBits uint8
 	LowBits                     uint8 // those of SlotBits that lie below the sequence
+	KeyBits                     uint8
 }
+
+// TickShift returns how many bits lie below the time.
+func (g *Grid) TickShift() uint8 { return g.SlotBits + g.SeqBits + g.KeyBits }
+
+// SeqShift returns how many bits lie below the sequence.
+func (g *Grid) SeqShift() uint8 { return g.LowBits + g.KeyBits }
+
+// MaxKey returns the largest key, or 0 if there are no key bits.
+func (g *Grid) MaxKey() int64 { return 1<<g.KeyBits - 1 }
 
 // Tick returns the unit of the time field.
 func (g *Grid) Tick() time.Duration { return time.Duration(g.TickMillis) * time.Millisecond }
@@ -54,25 +65,25 @@ func (g *Grid) End() uint64 { return g.Position(g.Ticks()) }
 func (g *Grid) ID(slot int64, position uint64) int64 {
 	high, low := slot>>g.LowBits, slot&(1<<g.LowBits-1)
 	sequence := int64(position) & (1<<g.SeqBits - 1)
-	return g.TickOf(position)<<(g.SlotBits+g.SeqBits) | (high<<g.SeqBits|sequence)<<g.LowBits | low
+	return g.FirstID(g.TickOf(position)) | (high<<g.SeqBits|sequence)<<g.SeqShift() | low<<g.KeyBits
 }
 
 // FirstID returns the lowest ID of a tick.
-func (g *Grid) FirstID(tick int64) int64 { return tick << (g.SlotBits + g.SeqBits) }
+func (g *Grid) FirstID(tick int64) int64 { return tick << g.TickShift() }
 
 // SlotIn returns the slot that an ID carries.
 func (g *Grid) SlotIn(id int64) int64 {
-	low := id & (1<<g.LowBits - 1)
-	high := id >> (g.LowBits + g.SeqBits) & (1<<(g.SlotBits-g.LowBits) - 1)
+	low := id >> g.KeyBits & (1<<g.LowBits - 1)
+	high := id >> (g.SeqShift() + g.SeqBits) & (1<<(g.SlotBits-g.LowBits) - 1)
 	return high<<g.LowBits | low
 }
 
 // TickIn returns the tick that an ID carries.
-func (g *Grid) TickIn(id int64) int64 { return id >> (g.SlotBits + g.SeqBits) }
+func (g *Grid) TickIn(id int64) int64 { return id >> g.TickShift() }
 
 // PositionIn returns the position that an ID has in its slot.
 func (g *Grid) PositionIn(id int64) uint64 {
-	return uint64(g.TickIn(id))<<g.SeqBits | uint64(id>>g.LowBits&(1<<g.SeqBits-1))
+	return uint64(g.TickIn(id))<<g.SeqBits | uint64(id>>g.SeqShift()&(1<<g.SeqBits-1))
 }
 
 // Above returns the first position whose IDs, in every slot, are above id.

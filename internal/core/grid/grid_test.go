@@ -10,6 +10,7 @@ func TestIDsGiveBackTheirSlotAndPosition(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 10_000 {
 		g := Grid{TickMillis: 1, TimeBits: uint8(1 + random.IntN(30)), SlotBits: uint8(random.IntN(17)), SeqBits: uint8(1 + random.IntN(16))}
+		g.KeyBits = uint8(random.IntN(min(8, 64-int(g.TimeBits+g.TickShift()))))
 		g.LowBits = uint8(random.IntN(int(g.SlotBits) + 1))
 		slot, position := random.Int64N(g.Slots()), random.Uint64N(g.End())
 		id := g.ID(slot, position)

@@ -45,7 +45,7 @@ const freshMicros = 1000
 
 func (c *cursor) init(g *grid.Grid, realTime bool) {
 	c.epochMicros, c.tickMicros, c.realTime = g.EpochMillis*1000, uint64(g.TickMillis)*1000, realTime
-	c.sequence, c.tickShift, c.stepShift = (g.PerTick()-1)<<g.LowBits, g.SlotBits+g.SeqBits, g.LowBits
+	c.sequence, c.tickShift, c.stepShift = (g.PerTick()-1)<<g.SeqShift(), g.TickShift(), g.SeqShift()
 }
 
 // freshUntil returns a value for fresh. The tick ends after so many microseconds,

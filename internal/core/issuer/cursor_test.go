@@ -23,6 +23,7 @@ func TestCallersRaceALaneThatComesAndGoes(t *testing.T) {
 	for _, g := range []grid.Grid{
 		{TickMillis: 1, TimeBits: 41, SlotBits: 10, SeqBits: 12},
 		{TickMillis: 10, TimeBits: 39, SlotBits: 8, SeqBits: 16, LowBits: 8},
+		{TickMillis: 1, TimeBits: 41, SlotBits: 6, SeqBits: 10, LowBits: 2, KeyBits: 6},
 	} {
 		i := new(Issuer)
 		i.Init(NewClock(nil), Config{Layout: grid.Named{Grid: g}, Lead: 10_000, Kick: func() {}})

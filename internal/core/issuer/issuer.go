@@ -7,6 +7,7 @@
 package issuer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -48,7 +49,7 @@ type state struct {
 	reported   uint64 // the most that Status has given as issued
 	lastMillis int64  // the latest that the clock is known to have been
 	horizon    horizon
-	stopped    bool
+	stopped    error // what every call now fails with
 	observed   Instant
 	steps      uint64
 	health     refill.Health
@@ -64,6 +65,13 @@ func (i *Issuer) Init(clock Clock, config Config) {
 	i.cursor.init(&config.Layout.Grid, clock.real)
 	i.line = timeline{grid: config.Layout.Grid, lead: config.Lead, tick: -1, base: leadBase{i.observed.Millis, i.observed.Mono}}
 	i.line.random.Seed(config.Seed, 0)
+}
+
+// Refuse stands in for Init, and makes every call for IDs fail with err. The
+// cursor never opens, so [Issuer.Next] needs no test for this.
+func (i *Issuer) Refuse(space string, err error) {
+	i.state = &state{config: Config{Space: space}, stopped: err}
+	i.cursor.init(&grid.Grid{TickMillis: 1}, true)
 }
 
 // Now reads the issuer's clock.
@@ -94,7 +102,7 @@ func (i *Issuer) nextWaiting(ctx context.Context) (int64, error) {
 			i.mu.Unlock()
 			return id, nil
 		}
-		changed, cause := i.noteStall(why, first), i.health.Err
+		changed, cause := i.noteStall(why, first), cmp.Or(i.stopped, i.health.Err)
 		i.mu.Unlock()
 
 		var err error
@@ -110,7 +118,7 @@ func (i *Issuer) nextWaiting(ctx context.Context) (int64, error) {
 		case pastEnd:
 			err = i.config.Layout.Ended()
 		default:
-			err = errs.ErrClosed
+			err = cause
 		}
 		if err != nil {
 			return 0, errs.InSpace(i.config.Space, err)
@@ -148,7 +156,7 @@ func awaitClock(ctx context.Context, changed <-chan struct{}, wait time.Duration
 }
 
 func (i *Issuer) nextLocked() (int64, stall, time.Duration) {
-	if i.stopped {
+	if i.stopped != nil {
 		return 0, stopped, 0
 	}
 	i.closeCursor()
@@ -237,4 +245,4 @@ func (i *Issuer) update(do func(*timeline)) {
 }
 
 // Stop makes every later call fail with ErrClosed.
-func (i *Issuer) Stop() { i.change(func(*timeline) { i.stopped = true }) }
+func (i *Issuer) Stop() { i.change(func(*timeline) { i.stopped = errs.ErrClosed }) }

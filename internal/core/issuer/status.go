@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/core/refill"
 )
 
@@ -30,8 +29,8 @@ func (i *Issuer) Status() Status {
 	if t.last > 0 {
 		s.Lead = max(t.grid.TimeOf(t.grid.TickIn(t.last)).Sub(now), 0)
 	}
-	if i.stopped {
-		s.Err = errs.ErrClosed
+	if i.stopped != nil {
+		s.Err = i.stopped
 		return s
 	}
 	for _, l := range t.lanes {

@@ -109,7 +109,7 @@ func (v *visit) checkSlot(ctx context.Context, name string, old, next record.Rec
 	}
 	slot, _ := strconv.ParseInt(strings.TrimPrefix(v.Key, record.SlotPrefix(name)), 10, 64) // the key is compared below
 	first, last := space.Workers.In(space.Layout)
-	end := (uint64(space.Layout.Max()) + 1) / uint64(space.Layout.Slots())
+	end := uint64(space.Layout.PerTick()) << space.Layout.Fields()[0].Bits
 	allowed := reserved(old, next)
 	allowed.Slot, allowed.Rewound = next.Slot, next.Rewound // which means nothing in a slot
 	if next != allowed || v.Key != record.SlotKey(name, slot) || slot < first || slot > last || next.Mark > end {
