@@ -76,10 +76,11 @@ func appendField(dst []byte, f firn.Field, id firn.ID) []byte {
 	return firn.Decimal.Append(dst, firn.ID(f.Of(id)))
 }
 
+func (d *Decoder) appendTime(dst []byte, t time.Time) []byte { return appendTime(dst, t.In(d.zone)) }
+
 // appendTime appends t as RFC 3339 with milliseconds. The time package is several
 // times as fast without them, so they go in afterwards.
-func (d *Decoder) appendTime(dst []byte, t time.Time) []byte {
-	t = t.In(d.zone)
+func appendTime(dst []byte, t time.Time) []byte {
 	_, offset := t.Zone()
 	if offset%60 != 0 { // as in some zones until 1972, which RFC 3339 cannot state
 		t, offset = t.UTC(), 0

@@ -51,11 +51,13 @@ type SlotStatus struct {
 // [firn.Space] gives. A family's describes a member before its first use.
 type CounterStatus struct {
 	firn.CounterSpec
-	Next    firn.ID `json:"next,omitzero"`
-	Taken   uint64  `json:"taken,string"`
-	Left    uint64  `json:"left,string"`
-	Rewound bool    `json:"rewound"`
-	Partial bool    `json:"partial,omitzero"` // in a listing, a family whose members are left out
+	Period   string  `json:"period,omitzero"`
+	Next     firn.ID `json:"next,omitzero"`
+	NextText string  `json:"nextText,omitzero"` // Next, in the counter's pattern
+	Taken    uint64  `json:"taken,string"`
+	Left     uint64  `json:"left,string"`
+	Rewound  bool    `json:"rewound"`
+	Partial  bool    `json:"partial,omitzero"` // in a listing, a family whose members are left out
 }
 
 // Inspect returns the status of a space that [Lookup] knows.
@@ -110,7 +112,10 @@ func StatusOf(space firn.Space, now time.Time) Status {
 			s.Remedy = fmt.Sprintf(`a wrong clock has left %d of its slots in the future: set the clock right, then see "firn reclaim %s"`, s.Future, s.Name)
 		}
 	case firn.KindCounter, firn.KindFamily:
-		s.CounterStatus = &CounterStatus{CounterSpec: space.Counter, Next: space.Next, Taken: space.Taken, Left: space.Left, Rewound: space.Rewound, Partial: space.Partial}
+		s.CounterStatus = &CounterStatus{
+			CounterSpec: space.Counter, Period: space.Period, Next: space.Next, NextText: NextText(space),
+			Taken: space.Taken, Left: space.Left, Rewound: space.Rewound, Partial: space.Partial,
+		}
 		if space.Rewound {
 			s.Remedy = rewindRemedy(space)
 		}
