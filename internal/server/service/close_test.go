@@ -16,6 +16,10 @@ import (
 	"github.com/firnid/firn/internal/testkit"
 )
 
+func (s *Service) closeSpace(space *OpenSpace) error {
+	return s.set.CloseIf(func(open *OpenSpace) bool { return open == space })
+}
+
 func TestAReopenedMemberWaitsForItsNumbers(t *testing.T) {
 	withRig(t, Config{}, func(r *rig) {
 		r.counter("day:*")
@@ -151,7 +155,7 @@ func TestClosingRacesWithCallers(t *testing.T) {
 	}
 	var errs error
 	for end := time.Now().Add(300 * time.Millisecond); time.Now().Before(end); {
-		errs = errors.Join(errs, s.closeSpaces(s.spaces()))
+		errs = errors.Join(errs, s.set.CloseIf(func(*OpenSpace) bool { return true }))
 	}
 	if err := errors.Join(errs, s.Close()); err != nil {
 		t.Error(err)

@@ -57,8 +57,12 @@ func (s *Service) await(ctx context.Context, token tokenID, name string) (*OpenS
 	}
 	for {
 		space, err := s.openings.get(ctx, name, func() (*OpenSpace, time.Duration, error) {
-			space, err := s.openFor(token, name)
+			space, err := s.set.Get(context.Background(), name, func(ctx context.Context, evict func()) (*OpenSpace, error) {
+				return s.openFor(ctx, token, name, evict)
+			})
 			switch {
+			case errors.Is(err, firn.ErrClosed):
+				return nil, 0, errStopping
 			case err == nil || errors.Is(err, firn.ErrNotFound):
 				return space, 0, err
 			case KindOf(err) == Busy:
@@ -80,26 +84,20 @@ type overShare struct {
 
 func (o overShare) Unwrap() error { return o.error }
 
-func (s *Service) openFor(token tokenID, name string) (*OpenSpace, error) {
-	if space, err := s.begin(token, name); space != nil || err != nil {
-		return space, err
+func (s *Service) openFor(ctx context.Context, token tokenID, name string, evict func()) (*OpenSpace, error) {
+	if !s.places.offers(token, spacename.Families(name)) {
+		return nil, s.noPlace()
 	}
-	defer s.work.Done()
 	// A little over the default short hold, which is how long a crashed server's slot stays taken.
-	ctx, cancel := context.WithTimeout(s.ctx, MaxWait+2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, MaxWait+2*time.Second)
 	defer cancel()
 	attempt := &portion{token: token, size: 1, evict: cancel}
 	if !s.attempts.take(attempt, 0) {
 		return nil, errOpenings
 	}
 	defer s.attempts.release(attempt)
-	space, err := s.findAndOpen(ctx, token, name)
-	switch {
-	case err == nil:
-		s.publish(space)
-	case s.ctx.Err() != nil:
-		err = errStopping
-	case errors.Is(ctx.Err(), context.Canceled):
+	space, err := s.findAndOpen(ctx, token, name, evict)
+	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		err = errOpenings
 	}
 	return space, err
@@ -107,42 +105,7 @@ func (s *Service) openFor(token tokenID, name string) (*OpenSpace, error) {
 
 var errStopping = refusal{Unavailable, errors.New("the server is stopping")}
 
-// begin returns what can be said without the store: the space, if it has opened
-// meanwhile, or a refusal. With neither, the caller goes on, and must call s.work.Done.
-func (s *Service) begin(token tokenID, name string) (*OpenSpace, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if space, ok := s.open.Load(name); ok {
-		return space.(*OpenSpace), nil
-	}
-	if s.ctx.Err() != nil {
-		return nil, errStopping
-	}
-	if !s.places.offers(token, spacename.Families(name)) {
-		return nil, s.noPlace()
-	}
-	s.work.Add(1)
-	return nil, nil
-}
-
-// publish lets callers find a space that has opened.
-func (s *Service) publish(space *OpenSpace) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.open.Store(space.Definition.Name, space)
-	if space.displaced {
-		s.displace(space)
-	}
-}
-
-func (s *Service) findAndOpen(ctx context.Context, token tokenID, name string) (*OpenSpace, error) {
-	// Were a name open twice, its numbers could fall, and its stock could not be given back.
-	s.mu.Lock()
-	predecessor := s.closing[name]
-	s.mu.Unlock()
-	if predecessor != nil {
-		<-predecessor.closed
-	}
+func (s *Service) findAndOpen(ctx context.Context, token tokenID, name string, evict func()) (*OpenSpace, error) {
 	found, err := s.directory.find(ctx, name)
 	if err != nil {
 		return nil, err
@@ -151,12 +114,8 @@ func (s *Service) findAndOpen(ctx context.Context, token tokenID, name string) (
 	if err != nil {
 		return nil, err
 	}
-	space := &OpenSpace{Definition: found.Space, label: cmp.Or(family, name), service: s, closed: make(chan struct{}), usedAt: time.Now()}
-	space.place = portion{token: token, family: family, size: 1, evict: func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.displace(space)
-	}}
+	space := &OpenSpace{Definition: found.Space, label: cmp.Or(family, name), service: s}
+	space.place = portion{token: token, family: family, size: 1, evict: evict}
 	if !s.places.take(&space.place, 0) {
 		return nil, s.noPlace()
 	}

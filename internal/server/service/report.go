@@ -16,15 +16,16 @@ type Usage = usage.Usage
 // Usage reports on the spaces that this server has opened and the caller may
 // use, sorted by name. It does not use the store.
 func (s *Service) Usage(access *Access) []Usage {
-	s.mu.Lock() // so that no space is counted both as open and as closed
-	byLabel := maps.Clone(s.closedCounts)
-	for _, space := range s.spaces() {
-		byLabel[space.label] = byLabel[space.label].Plus(space.source)
-	}
-	for _, space := range s.closing {
-		byLabel[space.label] = byLabel[space.label].PlusCounts(space.source.Status())
-	}
-	s.mu.Unlock()
+	var byLabel map[string]Usage
+	s.set.View(func(open, closing []*OpenSpace) { // so that no space is counted both as open and as closed
+		byLabel = maps.Clone(s.closedCounts)
+		for _, space := range open {
+			byLabel[space.label] = byLabel[space.label].Plus(space.source)
+		}
+		for _, space := range closing {
+			byLabel[space.label] = byLabel[space.label].PlusCounts(space.source.Status())
+		}
+	})
 	var all []Usage
 	for label, u := range byLabel {
 		if u.Space = label; spacename.IsFamily(label) {

@@ -4,7 +4,6 @@ package service
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/core/era"
+	"github.com/firnid/firn/internal/openset"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -28,8 +28,8 @@ const (
 	MaxWait = 10 * time.Second
 
 	DefaultMaxConnections = 10_000
-	DefaultMaxSpaces      = 20_000
-	DefaultIdleTimeout    = 10 * time.Minute
+	DefaultMaxSpaces      = openset.DefaultLimit
+	DefaultIdleTimeout    = openset.DefaultIdleTimeout
 )
 
 // Config adjusts a Service. The zero Config serves anyone, within the default limits.
@@ -54,14 +54,15 @@ type Service struct {
 	era    *firn.EraWatcher // keeps the beat going while no space is open
 	anyone Access
 
-	open         sync.Map // from a name to its *OpenSpace, once that is open
+	set          *openset.Set[*OpenSpace]
+	open         *sync.Map // the set's, from a name to its *OpenSpace
 	directory    *directory
 	batches      batchPools
 	refusals     [kindCount]atomic.Uint64
 	probe        shared[firn.Era]
 	inspections  shared[spaces.Status]
-	openings     shared[*OpenSpace]
-	clockRefused atomic.Bool // a request has failed for this host's clock
+	openings     shared[*OpenSpace] // repeats a failure to later callers
+	clockRefused atomic.Bool        // a request has failed for this host's clock
 	draining     atomic.Bool
 
 	memory      ration // in IDs, for large batches
@@ -71,13 +72,7 @@ type Service struct {
 	connections ration
 	surplus     ration // for connections beyond the limit
 
-	ctx  context.Context // ends at Close
-	stop context.CancelFunc
-	work sync.WaitGroup
-
-	mu           sync.Mutex
-	closing      map[string]*OpenSpace // by name: no longer in open, and not yet in closedCounts
-	closedCounts map[string]Usage      // by label: the counts of spaces that were closed
+	closedCounts map[string]Usage // by label: the counts of spaces that were closed; guarded by the set's lock
 }
 
 // New returns a service over store. It opens each space at its first use.
@@ -90,12 +85,11 @@ func New(store firn.Store, config Config) *Service {
 		config: config, store: store, directory: newDirectory(store),
 		memory: ration{limit: batchMemory}, places: ration{limit: int64(config.MaxSpaces)}, attempts: ration{limit: maxOpenings},
 		connections: ration{limit: int64(config.MaxConnections)}, surplus: ration{limit: MaxSurplus, rolling: true}, pending: ration{limit: MaxPending},
-		closing: map[string]*OpenSpace{}, closedCounts: map[string]Usage{},
+		closedCounts: map[string]Usage{},
 	}
-	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.era = firn.WatchEra(store, config.Logger)
-	s.work.Go(func() { s.closeEvery(max(config.IdleTimeout/4, time.Millisecond), s.isIdle) })
-	s.work.Go(func() { s.closeEvery(retiredEvery, isRetired) })
+	s.set = s.newSet()
+	s.open = &s.set.Open
 	return s
 }
 
@@ -119,20 +113,7 @@ func (s *Service) Drain() { s.draining.Store(true) }
 func (s *Service) Close() error {
 	defer s.era.Close()
 	s.Drain()
-	s.mu.Lock()
-	s.stop() // under the lock, so that no opening starts after it
-	s.mu.Unlock()
-	s.work.Wait()
-	// Slots first: they are scarce, and thousands of counters may outlast a supervisor's patience.
-	var snowflakes, counters []*OpenSpace
-	for _, space := range s.spaces() {
-		if space.Definition.Kind() == firn.KindCounter {
-			counters = append(counters, space)
-		} else {
-			snowflakes = append(snowflakes, space)
-		}
-	}
-	return s.closeSpaces(append(snowflakes, counters...))
+	return s.set.Close()
 }
 
 // spaces returns the open spaces, in no order.

@@ -2,11 +2,10 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/openset"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -18,15 +17,8 @@ type OpenSpace struct {
 
 	service *Service
 	source  firn.Source
-	label   string        // what it is counted under: a member's family, so that each day or tenant adds no metric
-	closed  chan struct{} // once it has given back what it held
-
-	place     portion
-	displaced bool // it has lost that place; guarded by the service's lock
-
-	// These belong to isIdle.
-	issued uint64
-	usedAt time.Time
+	label   string // what it is counted under: a member's family, so that each day or tenant adds no metric
+	place   portion
 }
 
 func (sp *OpenSpace) isMember() bool { return sp.label != sp.Definition.Name }
@@ -73,16 +65,14 @@ func (sp *OpenSpace) Reserve(ctx context.Context, n int64) (block firn.Block, er
 // retry passes err on, unless it says that the space was closed: then it does
 // the call again on the space's successor.
 func (sp *OpenSpace) retry(ctx context.Context, err error, call func(firn.Source) error) error {
-	for errors.Is(err, firn.ErrClosed) {
-		var successor *OpenSpace
-		if successor, err = sp.service.await(ctx, sp.place.token, sp.Definition.Name); err != nil {
-			break
+	return openset.Retry(err, func() (firn.Source, error) {
+		successor, err := sp.service.await(ctx, sp.place.token, sp.Definition.Name)
+		if err != nil {
+			return nil, err
 		}
 		if d, was := &successor.Definition, &sp.Definition; d.Counter != was.Counter || d.Layout != was.Layout {
-			err = fmt.Errorf("space %q has had its definition replaced in the store: find out why, then connect again", d.Name)
-			break
+			return nil, fmt.Errorf("space %q has had its definition replaced in the store: find out why, then connect again", d.Name)
 		}
-		err = call(successor.source)
-	}
-	return err
+		return successor.source, nil
+	}, call)
 }
