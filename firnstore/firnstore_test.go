@@ -184,6 +184,7 @@ func TestHandMadeSwapsAreChecked(t *testing.T) {
 	for _, c := range [][3]string{ // a key, and a replacement in its value
 		{"space/invoices", `"mark":"507"`, `"mark":"499"`},
 		{"space/invoices", `"floor":"500"`, `"floor":"1"`},
+		{"space/invoices", `"mark"`, `"margin":{"reach":"1","limit":"1"},"mark"`}, // where a failover would put the mark and the floor
 		{"space/invoices", `"increment":"1"`, `"increment":"2"`},
 		{"space/invoices", `"mark":"507"`, `"mark":"9000000000000000000"`},
 		{"space/invoices", `"mark"`, `"retired":true,"mark"`},

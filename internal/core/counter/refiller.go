@@ -93,6 +93,9 @@ func (f *refiller) replacement(ctx context.Context, view *era.View) (record.Reco
 		return record.Record{}, err
 	case found.Family != "":
 		found.Nonce = known.Nonce
+		if found.Counter.SameAs(f.def) {
+			found.Counter = f.def // a server may have hidden the family's key
+		}
 		return view.Member(found.Record), nil
 	case known.Stamp.Number < view.Era.Number:
 		return known, nil

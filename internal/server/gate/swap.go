@@ -40,8 +40,10 @@ func (v *visit) swap(ctx context.Context) error {
 // swap does nothing unless that is what is stored.
 func (v *visit) checkSwap(ctx context.Context) error {
 	switch {
-	case v.ownsAll(), v.access.MayAdminister() && v.covers(v.Key):
+	case v.ownsAll():
 		return nil
+	case v.access.MayAdminister() && v.covers(v.Key):
+		return v.checkShuffle(ctx)
 	case v.Key == record.EraKey:
 		return v.refuseEra(ctx)
 	case !v.covers(v.Key):
@@ -131,7 +133,11 @@ func (v *visit) checkCounter(ctx context.Context, old, next record.Record) (err 
 	}
 	allowed := reserved(old, next)
 	allowed.Margin = next.Margin
-	if !old.Counter.Exists() || next != allowed || next.Mark < uint64(next.Floor) || next.CheckSpace(v.Key) != nil {
+	lowest := next.Mark
+	if next.Margin != (record.Margin{}) {
+		lowest = min(lowest, next.Margin.Reach) // where a failover puts the mark
+	}
+	if !old.Counter.Exists() || next != allowed || lowest < uint64(next.Floor) || next.CheckSpace(v.Key) != nil {
 		return errNotReserving()
 	}
 	return nil
@@ -169,4 +175,36 @@ func (v *visit) create(ctx context.Context, name string, wanted record.Record) e
 		_, err = view.CreateMember(ctx, name, found.Record)
 	}
 	return cmp.Or(err, firn.ErrConflict)
+}
+
+// checkShuffle stores a new shuffled counter for an admin who cannot read the secret
+// that its key must follow from. With any other key, a counter that is lost and
+// made again would repeat numbers. The conflict makes the client read it.
+func (v *visit) checkShuffle(ctx context.Context) error {
+	wanted, _ := record.Decode(v.Key, v.New) // an admin may write what is no record
+	name := strings.TrimPrefix(strings.TrimPrefix(v.Key, record.SpacePrefix), record.PeriodPrefix)
+	if v.Old != nil || !wanted.Counter.Shuffled || v.Key != record.SpaceKey(name) {
+		return nil
+	}
+	view, err := v.watcher.Named(ctx, true)
+	if err != nil {
+		return err
+	}
+	right := wanted.Record
+	switch found, err := record.FindSpace(ctx, v.store, name); {
+	case errors.Is(err, firn.ErrUnavailable):
+		return err
+	case found.Family != "" && found.Counter.SameAs(wanted.Counter):
+		right = view.Member(found.Record)
+	case wanted.Mark == 0: // or else its user is putting back one that was lost, with the key that it had
+		right.Counter = record.NewCounter(wanted.Counter, wanted.Stamp, view.Era.Secret, name).Counter
+	}
+	if right.Counter == wanted.Counter {
+		return nil
+	}
+	if err := view.Closed(); err != nil {
+		return err
+	}
+	e := record.Entry{Store: view, Key: v.Key}
+	return cmp.Or(e.Swap(ctx, right), firn.ErrConflict)
 }
