@@ -226,6 +226,9 @@ func CreateCounter(ctx context.Context, store Store, name string, spec CounterSp
 		return nil
 	}
 	return errs.InSpace(name, inEra(ctx, store, func(v *era.View) error {
+		if err := record.CheckPeriods(ctx, v, name, matches); err != nil {
+			return err
+		}
 		e := record.Entry{Store: v, Key: record.SpaceKey(name)}
 		if err := e.EnsureSpace(ctx, v.NewCounter(name, def), matches); err != nil {
 			return err

@@ -216,6 +216,58 @@ func TestAPeriodLostInEachOfTwoFailoversDaysApart(t *testing.T) {
 	})
 }
 
+func TestRecoveringAFamilyKeepsTheSkipOfARecentFailover(t *testing.T) {
+	inWorld(t, func(w *world) {
+		store, ctx := failingStore{w.process(), new(atomic.Int64)}, w.Context()
+		defer firn.WatchEra(store, store.logger()).Close()
+		testkit.Check(w, firn.CreateCounter(ctx, store, "y:*", firn.CounterSpec{Pattern: "{member}{yyyy}-{n:3}", Zone: "UTC"}))
+		wantFirst := func(name, want string) {
+			testkit.Check(w, firn.RecoverFamily(ctx, store, "y:*"))
+			counter := testkit.Must(firn.OpenCounter(ctx, store, name, firn.CounterOptions{}))
+			defer counter.Close()
+			w.wantText(counter, want)
+		}
+		restore := w.backup()
+		wantFirst("y:a", "a2027-001")
+		restore()
+		store.server.Add(1)
+		time.Sleep(time.Minute)
+		wantFirst("y:a", "a2027-100")
+		time.Sleep(25 * time.Hour)
+		wantFirst("y:b", "b2027-001")
+	})
+}
+
+// Such a member has periods, and no record of its own.
+func TestADatedMemberKeepsItsDefinition(t *testing.T) {
+	inWorld(t, func(w *world) {
+		p, ctx := w.process(), w.Context()
+		w.create("t:*", firn.CounterSpec{Pattern: "{member}-{yyyy}{n:6}", Zone: "UTC", Start: 5000})
+		w.wantText(p.serials("t:a"), "a-2027005000")
+		w.wantText(p.serials("t:b:c"), "b:c-2027005000")
+		own := firn.CounterSpec{Pattern: "a-{yyyy}{mm}{n:4}", Zone: "UTC"}
+		wantIs(w, firn.CreateCounter(ctx, p, "t:a", own), firn.ErrMismatch)
+		w.create("t:unused", own)
+
+		w.create("t:b:*", firn.CounterSpec{Pattern: "{member}/{yyyy}{n:2}", Zone: "UTC"})
+		counter, err := firn.OpenCounter(ctx, p, "t:b:c", firn.CounterOptions{})
+		if wantIs(w, err, firn.ErrMismatch); err == nil {
+			counter.Close() // its numbers are too wide to write
+		}
+	})
+}
+
+func TestADatedFamilyRetiresWithAMemberThatWasBroughtBack(t *testing.T) {
+	inWorld(t, func(w *world) {
+		p, ctx := w.process(), w.Context()
+		w.create("t:*", firn.CounterSpec{Pattern: "{member}-{yyyy}{n:6}", Zone: "UTC"})
+		testkit.Check(w, errors.Join(firn.Retire(ctx, p, "t:a"), firn.Unretire(ctx, p, "t:a"), firn.Retire(ctx, p, "t:*")))
+		wantIs(w, errOf(firn.Lookup(ctx, p, "t:a")), firn.ErrRetired)
+		testkit.Check(w, firn.Unretire(ctx, p, "t:*"))
+		w.wantText(p.serials("t:a"), "a-2027000001")
+	})
+}
+
 func TestPatternsThatACounterRefuses(t *testing.T) {
 	for _, c := range []struct {
 		name string

@@ -162,6 +162,9 @@ func (c *Counter) open(ctx context.Context, at time.Time) error {
 		if err != nil {
 			return err
 		}
+		if found.Counter.Pattern != c.Pattern.String() {
+			return errs.Like(errs.ErrMismatch, fmt.Sprintf("its period %s has pattern %q, not %q, as it was defined twice: use another name", name, found.Counter.Pattern, c.Pattern))
+		}
 		p := &period{stencil: stencil}
 		config.Found = found.Snapshot
 		if err = p.Open(ctx, v, config); err == nil && !c.add(name, p) {

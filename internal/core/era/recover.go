@@ -43,7 +43,11 @@ func (v *View) Restamp(ctx context.Context, family string) error {
 	e := record.Entry{Store: v, Key: record.SpaceKey(family)}
 	return record.Retry(ctx, func() error {
 		return e.Update(ctx, func(r record.Record) (record.Record, error) {
-			r.Stamp = v.Era.Stamp
+			allowedFor := min(r.Stamp.Failovers, v.Era.Failovers)
+			if r.Stamp = v.Era.Stamp; r.Counter.Dated() {
+				// The operator speaks of a restore. A period lost in a recent failover must still skip, as a member does.
+				r.Stamp.Failovers = max(allowedFor, v.Era.Failovers-recentFailovers(v.Era, v.earliest()))
+			}
 			if r.Exists() && !spacename.IsFamily(family) && !r.Counter.Dated() {
 				return r, errors.New(`it is not the name of a family, such as "order:*", or of a counter with a date`)
 			}

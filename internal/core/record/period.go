@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/firnid/firn/internal/core/errs"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/pattern"
 )
 
@@ -39,4 +40,24 @@ func findPeriod(ctx context.Context, store Store, name string) (Found, error) {
 	r := NewCounter(dated.Counter, dated.Stamp, dated.Counter.Key, name)
 	r.Begins = begins.UnixMilli()
 	return Found{Snapshot{Record: r}, space}, nil
+}
+
+// CheckPeriods applies check to a period of name, if that is a member of a dated
+// family and has been used. No record of its own shows its definition.
+func CheckPeriods(ctx context.Context, store Store, name string, check func(Record) error) error {
+	if spacename.IsFamily(name) || len(spacename.Families(name)) == 0 {
+		return nil
+	}
+	return Retry(ctx, func() error {
+		pager := Pager{Store: store}
+		periods, err := pager.Page(ctx, SpaceKey(PeriodName(name, "")), "", 1)
+		if len(periods) == 0 {
+			return err
+		}
+		period, err := Decode(periods[0].Key, periods[0].Value)
+		if err != nil {
+			return err
+		}
+		return check(period.Record)
+	})
 }

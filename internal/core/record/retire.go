@@ -47,19 +47,12 @@ func SetRetired(ctx context.Context, store Store, name string, retired bool) err
 	if err := set(SpaceKey(name), found.Record, always); err != nil {
 		return err
 	}
-	prefix, isFamily := SlotPrefix(name), spacename.IsFamily(name)
+	prefix, periods, isFamily := SlotPrefix(name), SpaceKey(PeriodName(name, "")), spacename.IsFamily(name)
 	if isFamily {
-		prefix = SpaceKey(spacename.MemberPrefix(name))
-	}
-	if found.Counter.Dated() {
-		if !isFamily {
-			prefix = SpaceKey(PeriodName(name, ""))
-		} else {
-			prefix = PeriodPrefix + spacename.MemberPrefix(name)
-		}
+		prefix, periods = SpaceKey(spacename.MemberPrefix(name)), PeriodPrefix+spacename.MemberPrefix(name)
 	}
 	nested := map[string]bool{} // the families under this one, which sort before their members
-	return EachPage(ctx, store, prefix, func(page []Pair) error {
+	setAll := func(page []Pair) error {
 		var keys []string
 		for _, r := range page {
 			switch space := strings.TrimPrefix(r.Key, SpacePrefix); {
@@ -72,5 +65,9 @@ func SetRetired(ctx context.Context, store Store, name string, retired bool) err
 		return await.Each(keys, func(key string) error {
 			return set(key, Record{}, func(r Record) bool { return !isFamily || r.Counter.SameAs(found.Counter) })
 		})
-	})
+	}
+	if err := EachPage(ctx, store, prefix, setAll); err != nil || !found.Counter.Dated() {
+		return err
+	}
+	return EachPage(ctx, store, periods, setAll)
 }
