@@ -59,6 +59,9 @@ func openCounter(ctx context.Context, w *era.Watcher, v *era.View, name string, 
 	if hold < refill.ShortestHold || hold > refill.LongestHold {
 		return nil, fmt.Errorf("MaxHold is %v: use %v to %v, or 0 for the default", hold, refill.ShortestHold, refill.LongestHold)
 	}
+	if err := found.CheckCounter(); err != nil {
+		return nil, err
+	}
 	c := &Counter{space: describeCounter(name, found)}
 	p, err := c.space.Counter.pattern()
 	if err != nil {
