@@ -433,3 +433,21 @@ func TestACancelledCallBlamesOnlyItsContext(t *testing.T) {
 		}
 	})
 }
+
+func TestALostMemberShufflesAsBeforeWhetherCreatedOrOpened(t *testing.T) {
+	inWorld(t, func(w *world) {
+		spec := firn.CounterSpec{Max: 999, Shuffled: true}
+		w.create("f:*", spec)
+		restore, p := w.backup(), w.process()
+		take := func() []firn.ID {
+			counter, ids := testkit.Must(p.tryCounter("f:a")), make([]firn.ID, 400)
+			testkit.Check(w, errors.Join(counter.Fill(w.Context(), ids), counter.Close()))
+			return ids
+		}
+		w.create("f:a", spec)
+		before := take()
+		restore()
+		testkit.Check(w, firn.Recover(w.Context(), p, 500))
+		wantDistinct(w, before, take())
+	})
+}

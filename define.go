@@ -229,8 +229,16 @@ func CreateCounter(ctx context.Context, store Store, name string, spec CounterSp
 		if err := record.CheckPeriods(ctx, v, name, matches); err != nil {
 			return err
 		}
-		e := record.Entry{Store: v, Key: record.SpaceKey(name)}
-		if err := e.EnsureSpace(ctx, v.NewCounter(name, def), matches); err != nil {
+		e, fresh := record.Entry{Store: v, Key: record.SpaceKey(name)}, v.NewCounter(name, def)
+		if def.Shuffled {
+			// What its family would have made takes the family's key, since it is made so again if it is lost.
+			if found, err := record.FindSpace(ctx, v, name); errors.Is(err, ErrUnavailable) {
+				return err
+			} else if found.Family != "" && found.Counter.SameAs(def) {
+				fresh.Counter = found.Counter
+			}
+		}
+		if err := e.EnsureSpace(ctx, fresh, matches); err != nil {
 			return err
 		}
 		return record.NoteOwn(ctx, v, name, def)
