@@ -1,12 +1,15 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/bwmarrin/snowflake"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/publicid"
 )
 
 // textSamples is how many different IDs the loops go round.
@@ -74,4 +77,30 @@ func texts(b *bench) {
 			}
 		}, 1)
 	}
+
+	key := make([]byte, 32)
+	rand.Read(key)
+	codec, mask := must(publicid.New(key, "ord")), must(firn.NewMask(key, math.MaxInt64))
+	var public [textSamples]string
+	for i, id := range ids {
+		public[i] = must(codec.Encode(id))
+	}
+	compare("appending a public ID", func(n int) {
+		for i := range n {
+			buf = must(codec.Append(buf[:0], ids[i%textSamples]))
+		}
+	}, "a mask, in decimal", func(n int) {
+		for i := range n {
+			buf = firn.Decimal.Append(buf[:0], must(mask.Mask(ids[i%textSamples])))
+		}
+	}, 1)
+	compare("decoding a public ID", func(n int) {
+		for i := range n {
+			must(codec.Decode(public[i%textSamples]))
+		}
+	}, "unmasking decimal", func(n int) {
+		for i := range n {
+			must(mask.Unmask(must(firn.Decimal.Parse(decimals[i%textSamples]))))
+		}
+	}, 1)
 }

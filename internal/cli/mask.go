@@ -1,23 +1,30 @@
 package cli
 
 import (
+	"fmt"
 	"math"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/decode"
 	"github.com/firnid/firn/internal/spaces"
+	"github.com/firnid/firn/publicid"
 )
 
 const maskHelp = `
 
-An ID stays in its class: up to 15 digits, up to 53 bits, or above. So whatever
-keeps the stored ID exactly, a spreadsheet or JavaScript, keeps the public one.
---max, --layout or --space can keep public IDs shorter still.
+With --prefix ord, a public ID is ord_ and 26 characters. Unmasking refuses a
+typo, another prefix's ID or the wrong key.
 
-The key comes from --key-file or else $` + maskKeyVariable + `. With another key or other
-flags, unmasking gives wrong IDs and no error. A mask is not access control.
+Without it, an ID stays in its class: up to 15 digits, up to 53 bits, or above.
+So whatever keeps the stored ID exactly, a spreadsheet or JavaScript, keeps the
+public one. --max, --layout or --space can keep public IDs shorter still. With
+another key or other flags, unmasking gives wrong IDs and no error.
+
+The key comes from --key-file or else $` + maskKeyVariable + `. A mask is not access
+control.
 
 With no ID, read standard input, as "firn decode" does.`
 
@@ -25,6 +32,7 @@ With no ID, read standard input, as "firn decode" does.`
 type masking struct {
 	unmask         bool
 	keyFile        string
+	prefix         string
 	origin         origin
 	highest        firn.ID
 	stored, public firn.Form
@@ -37,7 +45,8 @@ func (a *app) maskCommand() *cobra.Command {
 		Long:  "Turn stored IDs into public ones that hide their time, order and volume." + maskHelp,
 		Example: `  firn mask --new-key mask.key
   firn mask --key-file mask.key 1001 1002
-  firn mask --key-file mask.key --space invoices --public base32 < ids.txt`,
+  firn mask --key-file mask.key --prefix ord 1001
+  firn mask --key-file mask.key --space orders --public base32 < ids.txt`,
 	}
 	m := new(masking)
 	a.addMaskFlags(cmd, m)
@@ -48,7 +57,7 @@ func (a *app) maskCommand() *cobra.Command {
 		switch {
 		case !cmd.Flags().Changed("new-key"):
 			return withoutKeys(a.mask(cmd, args, *m))
-		case len(args) > 0 || firstGiven(cmd, "key-file", "max", "layout", "space", "format", "public") != "":
+		case len(args) > 0 || firstGiven(cmd, "key-file", "prefix", "max", "layout", "space", "format", "public") != "":
 			return misuse(cmd, "--new-key only makes a key, and takes no ID or other flag")
 		}
 		return writeMaskKey(cmd, newKey)
@@ -73,6 +82,7 @@ func (a *app) addMaskFlags(cmd *cobra.Command, m *masking) {
 	flags := cmd.Flags()
 	flags.StringVar(&m.keyFile, "key-file", "", "read the key from this `FILE` (default $"+maskKeyVariable+", which holds the key itself)")
 	completeFile(cmd, "key-file")
+	flags.StringVar(&m.prefix, "prefix", "", "public IDs start with `PREFIX` and _, and have a check")
 	flags.Func("max", "cover only the IDs from 1 to `N`", into(&m.highest, parsePositive))
 	a.addOriginFlags(cmd, &m.origin, "cover only the IDs that the layout `SPEC` holds", "cover only the IDs that this `SPACE` holds")
 	cmd.MarkFlagsMutuallyExclusive("max", "layout", "space")
@@ -81,11 +91,14 @@ func (a *app) addMaskFlags(cmd *cobra.Command, m *masking) {
 }
 
 func (a *app) mask(cmd *cobra.Command, args []string, m masking) error {
+	if cmd.Flags().Changed("prefix") {
+		return maskWithPrefix(cmd, args, m)
+	}
 	highest, err := a.highestMasked(cmd, m)
 	if err != nil {
 		return err
 	}
-	mask, err := loadMask(cmd, m.keyFile, highest)
+	mask, err := withKey(cmd, m.keyFile, func(key []byte) (*firn.Mask, error) { return firn.NewMask(key, highest) })
 	if err != nil {
 		return err
 	}
@@ -101,9 +114,44 @@ func (a *app) mask(cmd *cobra.Command, args []string, m masking) error {
 		id, err := decode.ParseID(from, text)
 		if err == nil {
 			id, err = move(id)
+		} else if end := strings.LastIndexByte(text, '_'); m.unmask && end > 0 && publicid.CheckPrefix(text[:end]) == nil {
+			err = fmt.Errorf("%q has a prefix: add --prefix %s", text, text[:end])
 		}
 		if err == nil {
 			s.pending = append(to.Append(s.pending, id), '\n')
+		}
+		return err
+	})
+}
+
+func maskWithPrefix(cmd *cobra.Command, args []string, m masking) error {
+	if flag := firstGiven(cmd, "max", "layout", "space", "public"); flag != "" {
+		return misuse(cmd, "public IDs with --prefix have one length and one form: drop --"+flag)
+	}
+	if err := publicid.CheckPrefix(m.prefix); err != nil {
+		return misuse(cmd, "--prefix: "+err.Error())
+	}
+	codec, err := withKey(cmd, m.keyFile, func(key []byte) (*publicid.Codec, error) { return publicid.New(key, m.prefix) })
+	if err != nil {
+		return err
+	}
+	s := &idStream{cmd: cmd}
+	if m.unmask {
+		return s.each(args, func(text string) error {
+			id, err := codec.Decode(text)
+			if err == nil {
+				s.pending = append(m.stored.Append(s.pending, id), '\n')
+			}
+			return err
+		})
+	}
+	return s.each(args, func(text string) error {
+		id, err := decode.ParseID(m.stored, text)
+		if err == nil {
+			s.pending, err = codec.Append(s.pending, id)
+		}
+		if err == nil {
+			s.pending = append(s.pending, '\n')
 		}
 		return err
 	})

@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/decode"
 )
 
@@ -23,8 +22,8 @@ const (
 	makeAKey        = `make one with "firn mask --new-key FILE"`
 )
 
-// loadMask returns the mask under the key in --key-file, or else in the environment.
-func loadMask(cmd *cobra.Command, path string, highest firn.ID) (*firn.Mask, error) {
+// withKey returns what build makes of the key in --key-file, or else in the environment.
+func withKey[T any](cmd *cobra.Command, path string, build func(key []byte) (*T, error)) (*T, error) {
 	source, text := "$"+maskKeyVariable, io.Reader(strings.NewReader(os.Getenv(maskKeyVariable)))
 	if cmd.Flags().Changed("key-file") {
 		file, err := os.Open(path)
@@ -40,11 +39,11 @@ func loadMask(cmd *cobra.Command, path string, highest firn.ID) (*firn.Mask, err
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	mask, err := firn.NewMask(key, highest)
+	built, err := build(key)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w: %s", source, err, makeAKey)
 	}
-	return mask, nil
+	return built, nil
 }
 
 // parseMaskKey reads one line of hexadecimal. Its errors quote none of it.
