@@ -102,8 +102,11 @@ groups:
         annotations:
           summary: "The layout of {{ $labels.space }} runs out in {{ $value | humanizeDuration }}."
 
+      # A dated counter's numbers need to last only until its count restarts.
       - alert: FirnCounterRunningOut
-        expr: firn_numbers_left{space!~".*[*]"} <= 30 * 86400 * rate(firn_issued_total[1d])
+        expr: >
+          firn_numbers_left{space!~".*[*]"} <= 30 * 86400 * rate(firn_issued_total[1d])
+          unless firn_numbers_left >= firn_period_left_seconds * rate(firn_issued_total[1h])
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -111,7 +114,9 @@ groups:
 
       # A family reports the open member that has the fewest left.
       - alert: FirnFamilyMemberRunningOut
-        expr: firn_numbers_left{space=~".*[*]"} <= 3600 * rate(firn_issued_total[15m])
+        expr: >
+          firn_numbers_left{space=~".*[*]"} <= 3600 * rate(firn_issued_total[15m])
+          unless firn_numbers_left >= firn_period_left_seconds * rate(firn_issued_total[15m])
         for: 5m
         labels: {severity: warning}
         annotations:

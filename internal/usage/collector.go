@@ -54,6 +54,8 @@ func spaceMetrics() []spaceMetric {
 			gauge, counters, func(u Usage) float64 { return float64(u.Stock) }},
 		{desc("firn_numbers_left", "Numbers that this process could still issue, as of its latest write."),
 			gauge, counters, func(u Usage) float64 { return float64(u.Left) }},
+		{desc("firn_period_left_seconds", "How long until the count restarts."),
+			gauge, func(u Usage) bool { return !u.Restarts.IsZero() }, func(u Usage) float64 { return max(time.Until(u.Restarts).Seconds(), 0) }},
 	}
 }
 

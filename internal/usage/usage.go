@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/spaces"
 )
 
 // Usage is what a process has done with one space, or with all the members of one
@@ -16,6 +17,8 @@ type Usage struct {
 	Ordered bool      // an ordered counter holds nothing, so its HoldLeft is 0
 	Open    int       // how many sources it stands for that are open now
 	Ends    time.Time // a snowflake's
+
+	Restarts time.Time // when a dated counter's period ends
 }
 
 // PlusCounts adds what outlasts a source, so that counts never fall.
@@ -42,6 +45,9 @@ func (u Usage) Plus(source firn.Source) Usage {
 	}
 	if u.Kind, u.Ordered = space.Kind(), space.Counter.Ordered; u.Kind == firn.KindSnowflake {
 		u.Ends = space.Layout.End()
+	}
+	if _, until := spaces.PeriodAround(space.Counter, time.Now()); until.After(u.Restarts) {
+		u.Restarts = until
 	}
 	return u
 }

@@ -18,14 +18,18 @@ func (s *idService) Decode(ctx context.Context, req *firnv1.DecodeRequest) (*fir
 	if err != nil {
 		return nil, err
 	}
-	layout, err := s.svc.Layout(ctx, access, req.GetSpace(), req.GetLayout())
-	if err != nil {
-		return nil, err
-	}
 	form, err := firn.ParseForm(cmp.Or(req.GetFormat(), firn.Decimal.String()))
 	if err != nil {
 		return nil, s.svc.Refuse(service.Invalid, "%w", err)
 	}
+	reader, err := s.svc.Reader(ctx, access, req.GetSpace(), req.GetLayout(), form)
+	if err != nil {
+		return nil, err
+	}
+	if reader.Serials != nil {
+		return s.decodeSerial(reader, req.GetId())
+	}
+	layout := reader.Layout
 	decoder := decode.New(layout, form, time.UTC)
 	reading, err := decoder.Decode(req.GetId())
 	if err != nil {
@@ -44,6 +48,18 @@ func (s *idService) Decode(ctx context.Context, req *firnv1.DecodeRequest) (*fir
 		for _, f := range layout.Fields() {
 			reply.Fields = append(reply.Fields, &firnv1.Field{Name: f.Name, Bits: int32(f.Bits), Value: f.Of(reading.ID)})
 		}
+	}
+	return reply, nil
+}
+
+func (s *idService) decodeSerial(reader service.Reader, text string) (*firnv1.DecodeResponse, error) {
+	serial, err := reader.Serials.Decode(text)
+	if err != nil {
+		return nil, s.svc.Refuse(service.Invalid, "%w", err)
+	}
+	reply := &firnv1.DecodeResponse{Id: serial.Text, Parts: &firnv1.Parts{Pattern: reader.Pattern, Period: serial.Period, Member: serial.Member, Number: serial.N}}
+	if serial.Period != "" {
+		reply.Time = timestamppb.New(serial.Time)
 	}
 	return reply, nil
 }

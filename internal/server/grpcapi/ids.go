@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/firnid/firn/internal/server/service"
 	"github.com/firnid/firn/internal/spaces"
@@ -24,18 +25,24 @@ func (s *idService) Next(ctx context.Context, req *firnv1.NextRequest) (*firnv1.
 	if err != nil {
 		return nil, err
 	}
-	n := int64(req.GetCount())
-	if req.Count == nil || n == 1 {
+	want := service.Request{Count: 1, Key: req.Key}
+	if req.Count != nil {
+		want.Count = int64(req.GetCount())
+	}
+	if want.Count == 1 && want.Key == nil && !space.HasPattern() {
 		id, err := space.Next(ctx)
 		if err != nil {
 			return nil, err
 		}
 		return &firnv1.NextResponse{Ids: []int64{int64(id)}}, nil
 	}
-	if n > smallReply && n <= service.MaxBatch {
-		return s.nextLarge(ctx, access, space, n)
+	if want.Weight, err = s.weigh(space, want.Count); err != nil {
+		return nil, err
 	}
-	batch, err := space.Draw(ctx, n)
+	if want.Weight > smallReply && want.Count <= service.MaxBatch {
+		return s.nextLarge(ctx, access, space, want)
+	}
+	batch, err := space.DrawFor(ctx, access, nil, want)
 	if err != nil {
 		return nil, err
 	}
@@ -43,28 +50,52 @@ func (s *idService) Next(ctx context.Context, req *firnv1.NextRequest) (*firnv1.
 	return replyOf(batch), nil
 }
 
+// weigh returns how many integers take as much room in a reply as n IDs of a space
+// can. It refuses a reply that the client would, when its numbers were already used up.
+func (s *idService) weigh(space *service.OpenSpace, n int64) (int64, error) {
+	if !space.HasPattern() || n <= 1 || n > service.MaxBatch {
+		return n, nil
+	}
+	longest, err := space.LongestText()
+	if err != nil {
+		return 0, err
+	}
+	size := int64(1 + protowire.SizeBytes(longest))
+	if n*size > maxReply {
+		return 0, s.svc.Refuse(service.Invalid, "%d texts of space %q can be over the 4 MiB that gRPC's clients accept: ask for at most %d", n, space.Definition.Name, maxReply/size)
+	}
+	return n * ((size + idSize - 1) / idSize), nil
+}
+
 // nextLarge keeps the batch, and its share of the connection, until the reply has left.
-func (s *idService) nextLarge(ctx context.Context, access *service.Access, space *service.OpenSpace, n int64) (*firnv1.NextResponse, error) {
+func (s *idService) nextLarge(ctx context.Context, access *service.Access, space *service.OpenSpace, want service.Request) (*firnv1.NextResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, service.MaxWait)
 	defer cancel()
-	c := connectionOf(ctx)
-	if c.unsent.Acquire(ctx, n) != nil {
-		return nil, s.svc.RefuseWait(ctx, "this connection's earlier batches are still being sent: try again, or ask for at most %d IDs", smallReply)
+	c, share := connectionOf(ctx), min(want.Weight, maxUnsent)
+	if c.unsent.Acquire(ctx, share) != nil {
+		return nil, s.svc.RefuseWait(ctx, "this connection's earlier batches are still being sent: try again, or ask for at most %d IDs", smallReply*want.Count/want.Weight)
 	}
-	batch, err := space.DrawFor(ctx, access, c.place, n)
+	batch, err := space.DrawFor(ctx, access, c.place, want)
 	if err != nil {
-		c.unsent.Release(n)
+		c.unsent.Release(share)
 		return nil, err
 	}
 	reply := replyOf(batch)
 	s.outbox.hold(c, reply, func() {
 		batch.Release()
-		c.unsent.Release(n)
+		c.unsent.Release(share)
 	})
 	return reply, nil
 }
 
 func replyOf(batch *service.Batch) *firnv1.NextResponse {
+	if batch.Stencil != nil {
+		texts := make([]string, len(batch.IDs))
+		for i, n := range batch.IDs {
+			texts[i] = batch.Stencil.Text(int64(n))
+		}
+		return &firnv1.NextResponse{Texts: texts}
+	}
 	ids := make([]int64, len(batch.IDs))
 	for i, id := range batch.IDs {
 		ids[i] = int64(id)

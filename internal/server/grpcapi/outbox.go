@@ -16,8 +16,12 @@ import (
 )
 
 const (
-	// A reply with more IDs than this is large. It then also has more bytes than
-	// 1 KiB, up to which gRPC does not report that it is done with a buffer.
+	// idSize is the most bytes of an integer in a reply. Texts weigh as many IDs as would fill their room.
+	idSize = 9
+	// maxReply is the most bytes that clients accept at their default settings.
+	maxReply = 4 << 20
+	// A reply that weighs more IDs than this is large. It then also has more bytes
+	// than 1 KiB, up to which gRPC does not report that it is done with a buffer.
 	smallReply = 1024
 	// maxUnsent is how many IDs of large replies one connection may have waiting,
 	// so that one slow client cannot take the whole ration.
@@ -55,10 +59,13 @@ func (o *outbox) hold(c *connection, reply *firnv1.NextResponse, release func())
 // Marshal encodes any reply. gRPC calls it for every reply that a method returns.
 func (o *outbox) Marshal(v any) (mem.BufferSlice, error) {
 	reply, _ := v.(*firnv1.NextResponse)
-	if len(reply.GetIds()) <= smallReply {
+	if len(reply.GetIds()) <= smallReply && len(reply.GetTexts()) <= 1 {
 		return o.CodecV2.Marshal(v)
 	}
-	r, _ := o.held.LoadAndDelete(reply)
+	r, large := o.held.LoadAndDelete(reply)
+	if !large {
+		return o.CodecV2.Marshal(v)
+	}
 	data, err := proto.Marshal(reply)
 	return mem.BufferSlice{mem.NewBuffer(&data, r.(receipt))}, err
 }

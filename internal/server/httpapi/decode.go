@@ -6,17 +6,24 @@ import (
 	"time"
 
 	"github.com/firnid/firn/internal/decode"
+	"github.com/firnid/firn/internal/server/service"
 )
 
 // A decoded is what "firn decode --json" prints, and what it takes to draw the ID's bits.
 type decoded struct {
 	ID      string          `json:"id"`
-	Time    string          `json:"time"`
-	Fields  json.RawMessage `json:"fields"`
+	Time    string          `json:"time,omitzero"`
+	Fields  json.RawMessage `json:"fields,omitzero"`
 	Kind    string          `json:"kind"`
 	Layout  string          `json:"layout,omitzero"`
 	Bits    []bitField      `json:"bits,omitzero"`
 	Warning string          `json:"warning,omitzero"`
+
+	// A serial's.
+	Pattern string `json:"pattern,omitzero"`
+	Period  string `json:"period,omitzero"`
+	Member  string `json:"member,omitzero"`
+	Number  string `json:"number,omitzero"`
 }
 
 // A bitField is one field of an ID, the time included.
@@ -31,10 +38,14 @@ func (c call) decode() error {
 	if err != nil {
 		return err
 	}
-	layout, err := c.svc.Layout(c.ctx(), c.access, c.params.Get("space"), c.params.Get("layout"))
+	reader, err := c.svc.Reader(c.ctx(), c.access, c.params.Get("space"), c.params.Get("layout"), form)
 	if err != nil {
 		return err
 	}
+	if reader.Serials != nil {
+		return c.decodeSerial(reader)
+	}
+	layout := reader.Layout
 	decoder := decode.New(layout, form, time.UTC)
 	reading, err := decoder.Decode(c.value)
 	if err != nil {
@@ -52,6 +63,18 @@ func (c call) decode() error {
 	}
 	if now := time.Now(); !decoder.Plausible(reading, now) {
 		d.Warning = decoder.Doubt(reading, now)
+	}
+	return sendJSON(c, http.StatusOK, jsonType, d)
+}
+
+func (c call) decodeSerial(reader service.Reader) error {
+	serial, err := reader.Serials.Decode(c.value)
+	if err != nil {
+		return c.invalid("%w", err)
+	}
+	d := decoded{Kind: "serial", Pattern: reader.Pattern}
+	if err := json.Unmarshal(reader.Serials.AppendJSON(nil, serial), &d); err != nil {
+		return err
 	}
 	return sendJSON(c, http.StatusOK, jsonType, d)
 }

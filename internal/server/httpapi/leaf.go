@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/idtext"
 )
 
@@ -33,11 +32,11 @@ func (c call) leafSnowflake() error {
 
 // leafID answers with a bare decimal, since callers pass the body to Long.parseLong.
 func (c call) leafID(name string) error {
-	space, err := c.open(name)
+	space, err := c.openForIntegers(name)
 	if err != nil {
 		return err
 	}
-	return c.draw(space, 1, firn.Decimal, shape{contentType: textType, frame: idtext.Line})
+	return c.drawIntegers(space, 1, shape{contentType: textType, frame: idtext.Line})
 }
 
 // A springError is the error body of Spring Boot, on which Leaf and TinyID run.

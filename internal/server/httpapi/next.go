@@ -23,6 +23,15 @@ func (c call) open(name string) (*service.OpenSpace, error) {
 	return nil, errNoDraw
 }
 
+// openForIntegers is open for the routes whose callers take nothing else.
+func (c call) openForIntegers(name string) (*service.OpenSpace, error) {
+	space, err := c.open(name)
+	if err != nil {
+		return nil, err
+	}
+	return space, space.CheckIntegers()
+}
+
 func (c call) next() error {
 	n, err := c.count()
 	if err != nil {
@@ -32,22 +41,39 @@ func (c call) next() error {
 	if err != nil {
 		return err
 	}
+	req := service.Request{Count: n}
+	if text := c.params.Get("key"); text != "" {
+		if req.Key, err = c.svc.ParseKey(text); err != nil {
+			return err
+		}
+	}
 	space, err := c.open(c.value)
 	if err != nil {
 		return err
 	}
-	return c.draw(space, n, form, c.listShape(form == firn.Decimal && space.FitsJS()))
-}
-
-// draw answers with n new IDs.
-func (c call) draw(space *service.OpenSpace, n int64, form firn.Form, sh shape) error {
-	batch, err := space.DrawFor(c.ctx(), c.access, c.conn.place, n)
-	if err != nil {
+	if err := c.svc.CheckForm(&space.Definition, form); err != nil {
 		return err
 	}
+	batch, err := space.DrawFor(c.ctx(), c.access, c.conn.place, req)
+	if err == nil {
+		c.sendBatch(batch, form, c.listShape(form == firn.Decimal && space.FitsJS() && !space.HasPattern()))
+	}
+	return err
+}
+
+// drawIntegers answers with n new numbers of a space from openForIntegers, without any pattern.
+func (c call) drawIntegers(space *service.OpenSpace, n int64, sh shape) error {
+	batch, err := space.DrawFor(c.ctx(), c.access, c.conn.place, service.Request{Count: n})
+	if err == nil {
+		batch.Stencil = nil
+		c.sendBatch(batch, firn.Decimal, sh)
+	}
+	return err
+}
+
+func (c call) sendBatch(batch *service.Batch, form firn.Form, sh shape) {
 	c.conn.drawn = drawn{batch: batch, form: form, frame: sh.frame}
-	c.sendList(sh, len(batch.IDs), idtext.MaxSize, &c.conn.drawn)
-	return nil
+	c.sendList(sh, len(batch.IDs), batch.MaxSize(), &c.conn.drawn)
 }
 
 // drawn are the items of a list of IDs.
@@ -55,11 +81,11 @@ type drawn struct {
 	batch *service.Batch
 	form  firn.Form
 	frame idtext.Frame
-	room  [2 * idtext.MaxSize]byte // for width
+	room  [idtext.MaxTextSize]byte // for width
 }
 
 func (d *drawn) appendTo(dst []byte, from, to int) []byte {
-	return idtext.Append(dst, d.batch.IDs[from:to], d.form, d.frame)
+	return d.batch.Append(dst, d.batch.IDs[from:to], d.form, d.frame)
 }
 
 func (d *drawn) release() {
@@ -67,7 +93,7 @@ func (d *drawn) release() {
 	d.batch = nil
 }
 
-// size seldom needs to measure each ID, as no form gives a larger one a shorter text.
+// size seldom needs to measure each ID, as no form or pattern gives a larger one a shorter text.
 func (d *drawn) size() (total int) {
 	ids := d.batch.IDs
 	least, most := ids[0], ids[0]
@@ -84,5 +110,5 @@ func (d *drawn) size() (total int) {
 }
 
 func (d *drawn) width(id firn.ID) int {
-	return len(idtext.Append(d.room[:0], []firn.ID{id}, d.form, d.frame))
+	return len(d.batch.Append(d.room[:0], []firn.ID{id}, d.form, d.frame))
 }

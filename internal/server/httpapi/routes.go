@@ -26,7 +26,9 @@ type route struct {
 	// params are the parameters that it takes. Any other is refused.
 	params []string
 	// A public route reveals nothing. It needs no token, and any page may ask for it.
-	public  bool
+	public bool
+	// slashes says that its wildcard takes the whole rest of the path, as a pattern's text can have them.
+	slashes bool
 	dialect dialect
 	serve   func(call) error
 }
@@ -47,9 +49,9 @@ func (d dialect) isTinyID() bool { return d == tinyID || d == tinyIDSimple }
 func (s *Server) routes() []route {
 	read, draw := []string{http.MethodGet, http.MethodHead}, []string{http.MethodGet, http.MethodHead, http.MethodPost}
 	return []route{
-		{pattern: "/v1/next/{space}", methods: draw, params: []string{"n", "format"}, serve: call.next},
+		{pattern: "/v1/next/{space}", methods: draw, params: []string{"n", "format", "key"}, serve: call.next},
 		{pattern: "/v1/uuid", methods: draw, params: []string{"n", "version"}, serve: call.uuids},
-		{pattern: "/v1/decode/{id}", methods: read, params: []string{"space", "layout", "format"}, serve: call.decode},
+		{pattern: "/v1/decode/{id}", methods: read, params: []string{"space", "layout", "format"}, slashes: true, serve: call.decode},
 		{pattern: "/v1/status", methods: read, params: []string{"prefix", "after"}, serve: call.status},
 		{pattern: "/v1/status/{space}", methods: read, serve: call.spaceStatus},
 		{pattern: "/metrics", methods: read, serve: call.metrics},

@@ -81,9 +81,24 @@ func usageOf(u service.Usage) usage {
 	return shown
 }
 
+// A shownSpace is a space's status, and for a dated counter when its period ends.
+type shownSpace struct {
+	spaces.Status
+	Restarts string `json:"restarts,omitzero"`
+}
+
+func show(status spaces.Status, now time.Time) shownSpace {
+	shown := shownSpace{Status: status}
+	if status.CounterStatus != nil && status.Zone != "" {
+		_, until := spaces.PeriodAround(status.CounterSpec, now)
+		shown.Restarts = spaces.FormatTime(until)
+	}
+	return shown
+}
+
 // A listedSpace hides the fields that a listing does not read.
 type listedSpace struct {
-	spaces.Status
+	shownSpace
 	Held  struct{} `json:"held,omitzero"`
 	Slots struct{} `json:"slots,omitzero"`
 }
@@ -201,7 +216,7 @@ func (c call) fillPage(o *overview, at cursor, stored []firn.Space) {
 	o.Usage, o.MemberUsage, o.Spaces = usageOnPage(used), usageOnPage(members), []listedSpace{}
 	for _, space := range stored {
 		if onPage(space.Name) {
-			o.Spaces = append(o.Spaces, listedSpace{Status: spaces.StatusOf(space, now)})
+			o.Spaces = append(o.Spaces, listedSpace{shownSpace: show(spaces.StatusOf(space, now), now)})
 		}
 	}
 }
@@ -211,5 +226,5 @@ func (c call) spaceStatus() error {
 	if err != nil {
 		return err
 	}
-	return sendJSON(c, http.StatusOK, jsonType, status)
+	return sendJSON(c, http.StatusOK, jsonType, show(status, time.Now()))
 }

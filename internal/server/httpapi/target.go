@@ -65,6 +65,9 @@ func (rt *route) match(plain, escaped string) (value string, ok bool) {
 	}
 	prefix, _, wild := strings.Cut(rt.pattern, "{")
 	value, ok = strings.CutPrefix(plain, prefix)
+	if rt.slashes {
+		return value, ok && value != "" && strings.HasPrefix(escaped, prefix)
+	}
 	return value, ok && wild == (value != "") && strings.Count(escaped, "/") == strings.Count(prefix, "/")
 }
 

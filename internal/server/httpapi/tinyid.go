@@ -52,14 +52,14 @@ func (c call) tinyBatch(sh shape) error {
 	if err != nil {
 		return c.refuse(http.StatusBadRequest, "batchSize is %.40q: ask for 1 to %d IDs", text, service.MaxBatch)
 	}
-	space, err := c.open(c.params.Get("bizType"))
+	space, err := c.openForIntegers(c.params.Get("bizType"))
 	if err != nil {
 		return err
 	}
 	if n < 1 {
 		return c.send(sh.contentType, []byte(sh.head+sh.tail))
 	}
-	return c.draw(space, min(n, service.MaxBatch), firn.Decimal, sh)
+	return c.drawIntegers(space, min(n, service.MaxBatch), sh)
 }
 
 // A segment lets a client issue the numbers in (CurrentID, MaxID] that leave
@@ -101,7 +101,7 @@ func (c call) tinySegmentSimple() error {
 // reserveSegment takes at most a thousandth of a counter, as a client drops its
 // segments when it restarts, and smaller ones once the counter is nearly used up.
 func (c call) reserveSegment() (segment, error) {
-	space, err := c.open(c.params.Get("bizType"))
+	space, err := c.openForIntegers(c.params.Get("bizType"))
 	if err != nil {
 		return segment{}, err
 	}

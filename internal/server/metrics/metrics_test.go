@@ -36,12 +36,12 @@ func withRig(t *testing.T, test func(*rig)) {
 		svc := service.New(r.store, service.Config{Logger: slog.New(slog.DiscardHandler)})
 		defer svc.Close()
 		r.handler = Handler(svc, "v1.2.3")
-		for name, spec := range map[string]firn.CounterSpec{"seats": {Max: 1_000_000}, "invoices": {Ordered: true}, "day:*": {}} {
+		for name, spec := range map[string]firn.CounterSpec{"seats": {Max: 1_000_000}, "invoices": {Ordered: true}, "day:*": {}, "so": {Pattern: "{yy}{mm}{dd}{n:4}", Zone: "Asia/Shanghai", Ordered: true}} {
 			testkit.Check(r, firn.CreateCounter(t.Context(), r.store, name, spec))
 		}
 		access, err := svc.Authenticate("")
 		testkit.Check(r, errors.Join(err, svc.Connect(io.NopCloser(nil)).Admit(access)))
-		for _, name := range []string{"snowflake", "seats", "invoices", "day:1", "day:2"} {
+		for _, name := range []string{"snowflake", "seats", "invoices", "day:1", "day:2", "so"} {
 			space, err := svc.Space(t.Context(), access, name)
 			testkit.Check(r, err)
 			_, err = space.Draw(t.Context(), 7)
@@ -76,6 +76,25 @@ func (r *rig) want(bounds map[string][]float64) {
 			r.Errorf("%s = %q, want %v", series, written, within)
 		}
 	}
+}
+
+func TestADatedCounterKeepsItsSeriesAcrossMidnight(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.want(map[string][]float64{
+			`firn_period_left_seconds{space="so"}`:    {16*3600 - 1, 16 * 3600},
+			`firn_period_left_seconds{space="seats"}`: nil,
+			`firn_numbers_left{space="so"}`:           {9992},
+		})
+		time.Sleep(17 * time.Hour)
+		r.want(map[string][]float64{
+			`firn_period_left_seconds{space="so"}`: {23*3600 - 1, 23 * 3600},
+			`firn_numbers_left{space="so"}`:        {9999},
+			`firn_issued_total{space="so"}`:        {7},
+		})
+		if strings.Contains(r.scrape(), "2027010") {
+			t.Error("a series names a period")
+		}
+	})
 }
 
 func TestValues(t *testing.T) {

@@ -31,7 +31,7 @@ const (
 func commands() map[string]*command {
 	byName := map[string]*command{}
 	for _, cmd := range []*command{
-		{usage: "NEXT space [n]", least: 1, most: 2, run: (*session).next, issues: text},
+		{usage: "NEXT space [n] [KEY k]", least: 1, most: 4, run: (*session).next, issues: text},
 		{usage: "INCR space", least: 1, most: 1, issues: integer}, // always joins a series
 		{usage: "INCRBY space n", least: 2, most: 2, run: (*session).incrBy, issues: integer},
 

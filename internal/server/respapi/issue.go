@@ -3,6 +3,7 @@ package respapi
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/firnid/firn"
@@ -16,8 +17,8 @@ const (
 	maxInteger = 1<<53 - '0'
 	// maxSeries is the most commands that share one draw.
 	maxSeries = 1024
-	// piece is how many IDs are written between checks for a full buffer.
-	piece = 128
+	// piece is the most bytes of IDs that are written between checks for a full buffer.
+	piece = 4 << 10
 )
 
 // A form is how a reply carries an ID.
@@ -79,33 +80,44 @@ func (c *session) space(name []byte) (*service.OpenSpace, error) {
 // issue writes n replies of one ID each, or returns an error and writes none.
 func (c *session) issue(space *service.OpenSpace, n int64, f form) error {
 	if f == integer {
+		if err := space.CheckIntegers(); err != nil {
+			return err
+		}
 		if err := c.checkSize(space, 1); err != nil {
 			return err
 		}
 	}
-	if n == 1 {
+	if n == 1 && !space.HasPattern() {
 		id, err := space.Next(c.server.ctx)
-		if err == nil {
-			c.writeIDs(space, []firn.ID{id}, f)
+		if err == nil && f == integer {
+			c.writeIntegers(space, []firn.ID{id})
+		} else if err == nil {
+			c.out = idtext.Append(c.out, []firn.ID{id}, firn.Decimal, idtext.BulkString)
+			c.flushIfFull()
 		}
 		return err
 	}
 	batch, err := space.Draw(c.server.ctx, n)
-	if err == nil {
-		c.writeIDs(space, batch.IDs, f)
-		batch.Release()
+	if err != nil {
+		return err
 	}
-	return err
+	defer batch.Release()
+	if f == integer {
+		c.writeIntegers(space, batch.IDs)
+	} else {
+		c.writeTexts(batch)
+	}
+	return nil
 }
 
-func (c *session) writeIDs(space *service.OpenSpace, ids []firn.ID, f form) {
-	if f == text {
-		for at := 0; at < len(ids); at += piece {
-			c.out = idtext.Append(c.out, ids[at:min(at+piece, len(ids))], firn.Decimal, idtext.BulkString)
-			c.flushIfFull()
-		}
-		return
+func (c *session) writeTexts(batch *service.Batch) {
+	for ids := range slices.Chunk(batch.IDs, piece/batch.MaxSize()) {
+		c.out = batch.Append(c.out, ids, firn.Decimal, idtext.BulkString)
+		c.flushIfFull()
 	}
+}
+
+func (c *session) writeIntegers(space *service.OpenSpace, ids []firn.ID) {
 	for _, id := range ids {
 		if id <= maxInteger || c.server.options.AllowLargeIntegers {
 			c.integer(int64(id))
@@ -144,35 +156,60 @@ func (c *session) wouldRound(space *service.OpenSpace) error {
 		"use NEXT %[1]s, which gives a string, or start the server with --allow-large-integers", space.Definition.Name, int64(maxInteger))
 }
 
-// counted returns the space and the count that are a command's arguments.
-func (c *session) counted(args [][]byte, most int64) (*service.OpenSpace, int64, error) {
-	n, err := strconv.ParseInt(string(args[1]), 10, 64)
+// count reads how many IDs a command asks for.
+func (c *session) count(arg []byte, most int64) (int64, error) {
+	n, err := strconv.ParseInt(string(arg), 10, 64)
 	if err != nil || n < 1 || n > most {
-		return nil, 0, c.service.Refuse(service.Invalid, "value is not an integer or out of range: ask for 1 to %d IDs, not %.40q", most, args[1])
+		return 0, c.service.Refuse(service.Invalid, "value is not an integer or out of range: ask for 1 to %d IDs, not %.40q", most, arg)
 	}
-	space, err := c.space(args[0])
-	return space, n, err
+	return n, nil
 }
 
-// next answers NEXT with a count. Without one it joins a series.
-func (c *session) next(args [][]byte) {
-	space, n, err := c.counted(args, service.MaxBatch)
-	if err != nil {
-		c.refuse(err)
-		return
+// request reads what follows the space in NEXT, and reports whether that has a count.
+func (c *session) request(args [][]byte) (req service.Request, counted bool, err error) {
+	req.Count = 1
+	if counted = !is(args[0], "KEY"); counted {
+		req.Count, err = c.count(args[0], service.MaxBatch)
+		args = args[1:]
 	}
-	batch, err := space.DrawFor(c.server.ctx, c.access, c.link.place, n)
+	switch {
+	case err != nil || len(args) == 0:
+	case len(args) == 2 && is(args[0], "KEY"):
+		req.Key, err = c.service.ParseKey(string(args[1]))
+	default:
+		err = c.service.Refuse(service.Invalid, "syntax error: use %s", c.server.commands["next"].usage)
+	}
+	return req, counted, err
+}
+
+// next answers NEXT with a count or a key. With neither it joins a series.
+func (c *session) next(args [][]byte) {
+	req, counted, err := c.request(args[1:])
+	var space *service.OpenSpace
+	if err == nil {
+		space, err = c.space(args[0])
+	}
+	var batch *service.Batch
+	if err == nil {
+		batch, err = space.DrawFor(c.server.ctx, c.access, c.link.place, req)
+	}
 	if err != nil {
 		c.refuse(err)
 		return
 	}
 	defer batch.Release()
-	c.array(len(batch.IDs))
-	c.writeIDs(space, batch.IDs, text)
+	if counted {
+		c.array(len(batch.IDs))
+	}
+	c.writeTexts(batch)
 }
 
 func (c *session) incrBy(args [][]byte) {
-	space, n, err := c.counted(args, service.MaxBlock)
+	n, err := c.count(args[1], service.MaxBlock)
+	var space *service.OpenSpace
+	if err == nil {
+		space, err = c.space(args[0])
+	}
 	if err == nil {
 		err = c.reserve(space, n)
 	}
@@ -196,7 +233,7 @@ func (c *session) reserve(space *service.OpenSpace, n int64) error {
 	}
 	block, err := space.Reserve(c.server.ctx, n)
 	if err == nil {
-		c.writeIDs(space, []firn.ID{block.Last()}, integer)
+		c.writeIntegers(space, []firn.ID{block.Last()})
 	}
 	return err
 }

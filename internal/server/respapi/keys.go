@@ -39,7 +39,8 @@ func (c *session) key(name []byte) (k key, ok bool) {
 		c.refuse(err)
 		return k, false
 	default:
-		k.unused = k.IsCounter() && (k.Taken == 0 || k.MemberOf != "") && !c.service.IsOpen(k.Name)
+		// A dated counter's present period says nothing of its others.
+		k.unused = k.IsCounter() && k.Counter.Zone == "" && (k.Taken == 0 || k.MemberOf != "") && !c.service.IsOpen(k.Name)
 	}
 	return k, true
 }

@@ -5,7 +5,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/firnid/firn/internal/idtext"
 	"github.com/firnid/firn/internal/server/service"
 )
 
@@ -13,7 +12,7 @@ import (
 const flushSize = 8 << 10
 
 // A replyBuffer has room for one more piece of IDs when it is almost full.
-type replyBuffer [flushSize + piece*idtext.MaxSize]byte
+type replyBuffer [flushSize + piece]byte
 
 // Replies gathers what is to be sent on a link.
 type replies struct {

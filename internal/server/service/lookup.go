@@ -10,6 +10,7 @@ import (
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/core/spacename"
+	"github.com/firnid/firn/internal/decode"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -115,33 +116,55 @@ func (s *Service) find(ctx context.Context, name string) (firn.Space, error) {
 	return found.Space, s.counted(err)
 }
 
-// Layout returns the layout to decode in: the one that spec states, the named
-// space's, or with neither the default. A preset needs neither the store nor a
-// right to its space.
-func (s *Service) Layout(ctx context.Context, access *Access, name, spec string) (layout firn.Layout, err error) {
+// A Reader is how IDs are to be decoded: as a pattern's text, or else in a layout.
+type Reader struct {
+	Serials *decode.SerialDecoder
+	Pattern string
+	Layout  firn.Layout
+}
+
+// Reader returns how to decode IDs of a form: in the layout that spec states, as the
+// named space or family writes them, or with neither in the default layout. A preset
+// needs neither the store nor a right to its space.
+func (s *Service) Reader(ctx context.Context, access *Access, name, spec string, form firn.Form) (r Reader, err error) {
 	switch _, isPreset := spaces.Preset(name); {
 	case name != "" && spec != "":
 		err = errors.New("space and layout cannot go together: give one")
 	case name == "" || isPreset:
-		layout, err = firn.ParseLayout(cmp.Or(spec, name, spaces.Default))
+		r.Layout, err = firn.ParseLayout(cmp.Or(spec, name, spaces.Default))
 	default:
 		var space firn.Space
-		if space, err = s.Lookup(ctx, access, name); err != nil {
-			return layout, err
+		if space, err = s.lookupOrFamily(ctx, access, name); err != nil {
+			return r, err
 		}
-		layout, err = spaces.LayoutOf(space)
+		if r.Pattern = space.Counter.Pattern; r.Pattern == "" {
+			r.Layout, err = spaces.LayoutOf(space)
+		} else if err = s.CheckForm(&space, form); err != nil {
+			return r, err
+		} else {
+			r.Serials, err = decode.NewSerial(space, nil)
+		}
 	}
 	if err != nil {
-		return layout, s.Refuse(Invalid, "%w", err)
+		return r, s.Refuse(Invalid, "%w", err)
 	}
-	return layout, nil
+	return r, nil
+}
+
+// CheckForm refuses any form but the default for a space with a pattern.
+func (s *Service) CheckForm(space *firn.Space, form firn.Form) error {
+	if space.Counter.Pattern != "" && form != firn.Decimal {
+		return s.Refuse(Invalid, "space %q has a pattern, which says how its IDs are written: leave format out", space.Name)
+	}
+	return nil
 }
 
 // Inspect returns what the store says of a space or a family, without opening it.
 // A snowflake's slots can be about a second old.
 func (s *Service) Inspect(ctx context.Context, access *Access, name string) (spaces.Status, error) {
 	if spacename.IsFamily(name) {
-		return s.inspectFamily(ctx, access, name)
+		family, err := s.family(ctx, access, name)
+		return spaces.StatusOf(family, time.Now()), err
 	}
 	if err := s.admit(access, name); err != nil {
 		return spaces.Status{}, err
@@ -156,13 +179,20 @@ func (s *Service) Inspect(ctx context.Context, access *Access, name string) (spa
 	return status, s.counted(err)
 }
 
-func (s *Service) inspectFamily(ctx context.Context, access *Access, name string) (spaces.Status, error) {
+func (s *Service) lookupOrFamily(ctx context.Context, access *Access, name string) (firn.Space, error) {
+	if spacename.IsFamily(name) {
+		return s.family(ctx, access, name)
+	}
+	return s.Lookup(ctx, access, name)
+}
+
+func (s *Service) family(ctx context.Context, access *Access, name string) (firn.Space, error) {
 	listed, err := s.directory.list(ctx)
 	if err != nil {
-		return spaces.Status{}, s.counted(err)
+		return firn.Space{}, s.counted(err)
 	}
 	if i := slices.IndexFunc(listed, func(space firn.Space) bool { return space.Name == name }); i >= 0 && access.Allows(name) {
-		return spaces.StatusOf(listed[i], time.Now()), s.counted(listed[i].Err)
+		return listed[i], s.counted(listed[i].Err)
 	}
-	return spaces.Status{}, s.Refuse(NotFound, "family %.140q is not in this store, or the token does not cover it: check the name against the list of spaces", name)
+	return firn.Space{}, s.Refuse(NotFound, "family %.140q is not in this store, or the token does not cover it: check the name against the list of spaces", name)
 }

@@ -63,7 +63,7 @@ func TestBatchesThatWaitForTheClockGiveWay(t *testing.T) {
 		var wg sync.WaitGroup
 		for range 32 {
 			wg.Go(func() {
-				if b, err := excel.DrawFor(r.Context(), greedy, nil, MaxBatch); err == nil {
+				if b, err := excel.DrawFor(r.Context(), greedy, nil, Request{Count: MaxBatch}); err == nil {
 					b.Release()
 				} else if errors.Is(err, context.Canceled) {
 					r.Error(err)
@@ -72,7 +72,7 @@ func TestBatchesThatWaitForTheClockGiveWay(t *testing.T) {
 		}
 		synctest.Wait()
 		start := time.Now()
-		if _, err := fast.DrawFor(r.Context(), modest, nil, MaxBatch); err != nil || time.Since(start) > patience {
+		if _, err := fast.DrawFor(r.Context(), modest, nil, Request{Count: MaxBatch}); err != nil || time.Since(start) > patience {
 			r.Errorf("after %v: %v", time.Since(start), err)
 		}
 		wg.Wait()

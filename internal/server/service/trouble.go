@@ -135,6 +135,10 @@ func storedTrouble(space firn.Space, now time.Time) Trouble {
 		return trouble(space.Name, Unreadable, space.Err.Error())
 	case space.Rewound:
 		return trouble(space.Name, WentBack, spaces.StatusOf(space, now).Remedy)
+	case space.Counter.Zone != "":
+		_, until := spaces.PeriodAround(space.Counter, now)
+		return trouble(space.Name, UsedUp, fmt.Sprintf("every number of this period is reserved, up to its max of %d: the count restarts at %s, and a new space can have a wider {n}",
+			space.Counter.Max, spaces.FormatTime(until)))
 	}
 	return trouble(space.Name, UsedUp, fmt.Sprintf("every number up to its max of %d is reserved: go on in a new space", space.Counter.Max))
 }
@@ -144,10 +148,23 @@ func nearEnd(space firn.Space, now time.Time) Trouble {
 	switch size := space.Taken + space.Left; {
 	case space.Kind() == firn.KindSnowflake && space.Layout.End().Before(now.AddDate(1, 0, 0)):
 		return trouble(space.Name, LayoutEnding, "it ends at "+spaces.FormatTime(space.Layout.End())+": plan a new space")
+	case space.Kind() == firn.KindCounter && space.Counter.Zone != "":
+		return periodNearEnd(space, now)
 	case space.Kind() == firn.KindCounter && space.Left < size/nearlyUsedUp:
 		return trouble(space.Name, NearlyUsedUp, fmt.Sprintf("%d of its %d numbers are left: plan a new space", space.Left, size))
 	}
 	return Trouble{}
+}
+
+// periodNearEnd warns of a period that, at its pace so far, runs out before the count
+// restarts. Half must be gone, or a burst just after midnight would set the pace.
+func periodNearEnd(space firn.Space, now time.Time) Trouble {
+	from, until := spaces.PeriodAround(space.Counter, now)
+	if space.Taken < space.Left || float64(space.Left)*now.Sub(from).Seconds() >= float64(space.Taken)*until.Sub(now).Seconds() {
+		return Trouble{}
+	}
+	return trouble(space.Name, NearlyUsedUp, fmt.Sprintf("%d of this period's %d numbers are left, which at its pace so far will not last until the count restarts at %s: plan a new space with a wider {n}",
+		space.Left, space.Taken+space.Left, spaces.FormatTime(until)))
 }
 
 // trouble says what is wrong with an open space, without the store.
@@ -162,7 +179,9 @@ func (sp *OpenSpace) trouble(now time.Time) Trouble {
 		return trouble(space.Name, UsedUp, status.Err.Error())
 	case status.Err != nil:
 		return trouble(space.Name, CannotReserve, status.Err.Error())
-	case status.Issued > 0: // Left is known only after a write
+	case space.Counter.Zone != "" && status.Left == 0: // nothing is known of this period, and Definition may be of another
+		return Trouble{}
+	case status.Issued > 0, space.Counter.Zone != "": // Left is known only after a write
 		space.Taken, space.Left = space.Taken+space.Left-status.Left, status.Left
 	}
 	return nearEnd(space, now)

@@ -26,8 +26,10 @@ type NextRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A created space, a member of a family, or a preset's name. Empty means "snowflake".
 	Space string `protobuf:"bytes,1,opt,name=space,proto3" json:"space,omitempty"`
-	// From 1 to 100,000. Unset means 1.
-	Count         *int32 `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
+	// From 1 to 100,000, or as many of a pattern's texts as fit in 4 MiB. Unset means 1.
+	Count *int32 `protobuf:"varint,2,opt,name=count,proto3,oneof" json:"count,omitempty"`
+	// The value of the layout's key field, in every ID. Set it if, and only if, the layout has one.
+	Key           *int64 `protobuf:"varint,3,opt,name=key,proto3,oneof" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -76,10 +78,20 @@ func (x *NextRequest) GetCount() int32 {
 	return 0
 }
 
+func (x *NextRequest) GetKey() int64 {
+	if x != nil && x.Key != nil {
+		return *x.Key
+	}
+	return 0
+}
+
+// One of the two lists has exactly as many as were asked for, and the other is empty.
 type NextResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Exactly as many as were asked for. They rise, unless the space is a shuffled counter.
-	Ids           []int64 `protobuf:"varint,1,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	// Of a space without a pattern. They rise, unless the space is a shuffled counter.
+	Ids []int64 `protobuf:"varint,1,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	// Of a counter with a pattern, such as "SO20270102-000001".
+	Texts         []string `protobuf:"bytes,2,rep,name=texts,proto3" json:"texts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -117,6 +129,13 @@ func (*NextResponse) Descriptor() ([]byte, []int) {
 func (x *NextResponse) GetIds() []int64 {
 	if x != nil {
 		return x.Ids
+	}
+	return nil
+}
+
+func (x *NextResponse) GetTexts() []string {
+	if x != nil {
+		return x.Texts
 	}
 	return nil
 }
@@ -335,7 +354,7 @@ type isDecodeRequest_Source interface {
 }
 
 type DecodeRequest_Space struct {
-	// A snowflake space.
+	// A snowflake space, or a counter or family with a pattern.
 	Space string `protobuf:"bytes,2,opt,name=space,proto3,oneof"`
 }
 
@@ -350,15 +369,18 @@ func (*DecodeRequest_Layout) isDecodeRequest_Source() {}
 
 type DecodeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An integer ID in decimal, or a UUID or ULID in its usual spelling.
-	Id   string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// An integer ID in decimal, or a UUID, ULID or pattern's text in its usual spelling.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// For a pattern's text, the start of its period. Unset if the pattern has no date.
 	Time *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
 	// The layout that was applied. Empty for a UUID or ULID.
 	Layout string `protobuf:"bytes,3,opt,name=layout,proto3" json:"layout,omitempty"`
 	// From the high bits to the low, starting with "time" in ticks. Empty for a UUID or ULID.
 	Fields []*Field `protobuf:"bytes,4,rep,name=fields,proto3" json:"fields,omitempty"`
 	// Empty if the time is likely. Otherwise it says why not, and which presets would fit.
-	Doubt         string `protobuf:"bytes,5,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	Doubt string `protobuf:"bytes,5,opt,name=doubt,proto3" json:"doubt,omitempty"`
+	// Set for a pattern's text, which has no layout or fields.
+	Parts         *Parts `protobuf:"bytes,6,opt,name=parts,proto3" json:"parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -428,6 +450,84 @@ func (x *DecodeResponse) GetDoubt() string {
 	return ""
 }
 
+func (x *DecodeResponse) GetParts() *Parts {
+	if x != nil {
+		return x.Parts
+	}
+	return nil
+}
+
+// Parts are what a pattern's text is made of.
+type Parts struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Pattern string                 `protobuf:"bytes,1,opt,name=pattern,proto3" json:"pattern,omitempty"`
+	// Such as "20270102". Empty if the pattern has no date.
+	Period string `protobuf:"bytes,2,opt,name=period,proto3" json:"period,omitempty"`
+	// Empty if the pattern has no {member}.
+	Member        string `protobuf:"bytes,3,opt,name=member,proto3" json:"member,omitempty"`
+	Number        int64  `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parts) Reset() {
+	*x = Parts{}
+	mi := &file_firn_v1_firn_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parts) ProtoMessage() {}
+
+func (x *Parts) ProtoReflect() protoreflect.Message {
+	mi := &file_firn_v1_firn_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parts.ProtoReflect.Descriptor instead.
+func (*Parts) Descriptor() ([]byte, []int) {
+	return file_firn_v1_firn_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Parts) GetPattern() string {
+	if x != nil {
+		return x.Pattern
+	}
+	return ""
+}
+
+func (x *Parts) GetPeriod() string {
+	if x != nil {
+		return x.Period
+	}
+	return ""
+}
+
+func (x *Parts) GetMember() string {
+	if x != nil {
+		return x.Member
+	}
+	return ""
+}
+
+func (x *Parts) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
 // A Field is a run of an ID's bits.
 type Field struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -440,7 +540,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_firn_v1_firn_proto_msgTypes[6]
+	mi := &file_firn_v1_firn_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -452,7 +552,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_firn_v1_firn_proto_msgTypes[6]
+	mi := &file_firn_v1_firn_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -465,7 +565,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_firn_v1_firn_proto_rawDescGZIP(), []int{6}
+	return file_firn_v1_firn_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Field) GetName() string {
@@ -493,13 +593,16 @@ var File_firn_v1_firn_proto protoreflect.FileDescriptor
 
 const file_firn_v1_firn_proto_rawDesc = "" +
 	"\n" +
-	"\x12firn/v1/firn.proto\x12\afirn.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"H\n" +
+	"\x12firn/v1/firn.proto\x12\afirn.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"k\n" +
 	"\vNextRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\tR\x05space\x12\x19\n" +
-	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01B\b\n" +
-	"\x06_count\"$\n" +
+	"\x05count\x18\x02 \x01(\x05H\x00R\x05count\x88\x01\x01\x12\x19\n" +
+	"\x03key\x18\x03 \x01(\x03B\x020\x01H\x01R\x03key\x88\x01\x01B\b\n" +
+	"\x06_countB\x06\n" +
+	"\x04_key\":\n" +
 	"\fNextResponse\x12\x14\n" +
-	"\x03ids\x18\x01 \x03(\x03B\x020\x01R\x03ids\"<\n" +
+	"\x03ids\x18\x01 \x03(\x03B\x020\x01R\x03ids\x12\x14\n" +
+	"\x05texts\x18\x02 \x03(\tR\x05texts\"<\n" +
 	"\x0eReserveRequest\x12\x14\n" +
 	"\x05space\x18\x01 \x01(\tR\x05space\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\"{\n" +
@@ -513,13 +616,19 @@ const file_firn_v1_firn_proto_rawDesc = "" +
 	"\x05space\x18\x02 \x01(\tH\x00R\x05space\x12\x18\n" +
 	"\x06layout\x18\x03 \x01(\tH\x00R\x06layout\x12\x16\n" +
 	"\x06format\x18\x04 \x01(\tR\x06formatB\b\n" +
-	"\x06source\"\xa6\x01\n" +
+	"\x06source\"\xcc\x01\n" +
 	"\x0eDecodeResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x16\n" +
 	"\x06layout\x18\x03 \x01(\tR\x06layout\x12&\n" +
 	"\x06fields\x18\x04 \x03(\v2\x0e.firn.v1.FieldR\x06fields\x12\x14\n" +
-	"\x05doubt\x18\x05 \x01(\tR\x05doubt\"I\n" +
+	"\x05doubt\x18\x05 \x01(\tR\x05doubt\x12$\n" +
+	"\x05parts\x18\x06 \x01(\v2\x0e.firn.v1.PartsR\x05parts\"m\n" +
+	"\x05Parts\x12\x18\n" +
+	"\apattern\x18\x01 \x01(\tR\apattern\x12\x16\n" +
+	"\x06period\x18\x02 \x01(\tR\x06period\x12\x16\n" +
+	"\x06member\x18\x03 \x01(\tR\x06member\x12\x1a\n" +
+	"\x06number\x18\x04 \x01(\x03B\x020\x01R\x06number\"I\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04bits\x18\x02 \x01(\x05R\x04bits\x12\x18\n" +
@@ -542,7 +651,7 @@ func file_firn_v1_firn_proto_rawDescGZIP() []byte {
 	return file_firn_v1_firn_proto_rawDescData
 }
 
-var file_firn_v1_firn_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_firn_v1_firn_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_firn_v1_firn_proto_goTypes = []any{
 	(*NextRequest)(nil),           // 0: firn.v1.NextRequest
 	(*NextResponse)(nil),          // 1: firn.v1.NextResponse
@@ -550,23 +659,25 @@ var file_firn_v1_firn_proto_goTypes = []any{
 	(*ReserveResponse)(nil),       // 3: firn.v1.ReserveResponse
 	(*DecodeRequest)(nil),         // 4: firn.v1.DecodeRequest
 	(*DecodeResponse)(nil),        // 5: firn.v1.DecodeResponse
-	(*Field)(nil),                 // 6: firn.v1.Field
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*Parts)(nil),                 // 6: firn.v1.Parts
+	(*Field)(nil),                 // 7: firn.v1.Field
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_firn_v1_firn_proto_depIdxs = []int32{
-	7, // 0: firn.v1.DecodeResponse.time:type_name -> google.protobuf.Timestamp
-	6, // 1: firn.v1.DecodeResponse.fields:type_name -> firn.v1.Field
-	0, // 2: firn.v1.IdService.Next:input_type -> firn.v1.NextRequest
-	2, // 3: firn.v1.IdService.Reserve:input_type -> firn.v1.ReserveRequest
-	4, // 4: firn.v1.IdService.Decode:input_type -> firn.v1.DecodeRequest
-	1, // 5: firn.v1.IdService.Next:output_type -> firn.v1.NextResponse
-	3, // 6: firn.v1.IdService.Reserve:output_type -> firn.v1.ReserveResponse
-	5, // 7: firn.v1.IdService.Decode:output_type -> firn.v1.DecodeResponse
-	5, // [5:8] is the sub-list for method output_type
-	2, // [2:5] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	8, // 0: firn.v1.DecodeResponse.time:type_name -> google.protobuf.Timestamp
+	7, // 1: firn.v1.DecodeResponse.fields:type_name -> firn.v1.Field
+	6, // 2: firn.v1.DecodeResponse.parts:type_name -> firn.v1.Parts
+	0, // 3: firn.v1.IdService.Next:input_type -> firn.v1.NextRequest
+	2, // 4: firn.v1.IdService.Reserve:input_type -> firn.v1.ReserveRequest
+	4, // 5: firn.v1.IdService.Decode:input_type -> firn.v1.DecodeRequest
+	1, // 6: firn.v1.IdService.Next:output_type -> firn.v1.NextResponse
+	3, // 7: firn.v1.IdService.Reserve:output_type -> firn.v1.ReserveResponse
+	5, // 8: firn.v1.IdService.Decode:output_type -> firn.v1.DecodeResponse
+	6, // [6:9] is the sub-list for method output_type
+	3, // [3:6] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_firn_v1_firn_proto_init() }
@@ -585,7 +696,7 @@ func file_firn_v1_firn_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_firn_v1_firn_proto_rawDesc), len(file_firn_v1_firn_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

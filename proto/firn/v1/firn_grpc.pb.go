@@ -35,8 +35,10 @@ type IdServiceClient interface {
 	// Next returns new IDs of any space.
 	Next(ctx context.Context, in *NextRequest, opts ...grpc.CallOption) (*NextResponse, error)
 	// Reserve returns an unbroken block of a plain or ordered counter's numbers.
+	// It refuses a counter whose pattern has a date, as those numbers repeat.
 	Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error)
-	// Decode returns the time and fields inside a snowflake ID, a UUIDv7 or a ULID.
+	// Decode returns the time and fields inside a snowflake ID, a UUIDv7 or a ULID,
+	// or the parts of a pattern's text.
 	Decode(ctx context.Context, in *DecodeRequest, opts ...grpc.CallOption) (*DecodeResponse, error)
 }
 
@@ -89,8 +91,10 @@ type IdServiceServer interface {
 	// Next returns new IDs of any space.
 	Next(context.Context, *NextRequest) (*NextResponse, error)
 	// Reserve returns an unbroken block of a plain or ordered counter's numbers.
+	// It refuses a counter whose pattern has a date, as those numbers repeat.
 	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
-	// Decode returns the time and fields inside a snowflake ID, a UUIDv7 or a ULID.
+	// Decode returns the time and fields inside a snowflake ID, a UUIDv7 or a ULID,
+	// or the parts of a pattern's text.
 	Decode(context.Context, *DecodeRequest) (*DecodeResponse, error)
 	mustEmbedUnimplementedIdServiceServer()
 }

@@ -30,6 +30,7 @@ func TestInChromium(t *testing.T) {
 		"busy server":    busyServer,
 		"slot maps":      slotMaps,
 		"decoding":       decoding,
+		"patterns":       patterns,
 		"token":          token,
 		"many spaces":    manySpaces,
 		"outages":        outages,

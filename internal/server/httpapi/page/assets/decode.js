@@ -2,14 +2,14 @@
 
 import { ask } from "./api.js";
 import { alert, byId, el, facts, note, show } from "./dom.js";
-import { count, utc } from "./words.js";
+import { count, exact, utc } from "./words.js";
 
 const [input, source, format, output] = ["id", "source", "format", "decoded"].map(byId);
 let latest = 0; // the question whose answer is awaited
 let chosen = false; // whether the visitor has picked a layout
-let layouts = new Map(); // of the spaces on offer, by their option's value. With them, decoding needs no store.
+let layouts = new Map(); // of the spaces on offer, by their option's value. With them, decoding a snowflake needs no store.
 
-// offerSpaces lists these snowflakes as layouts. The selected one applies only while the box is
+// offerSpaces lists these snowflakes and patterns. The selected one applies only while the box is
 // empty and the visitor has picked none, so an ID's date never changes by itself.
 export function offerSpaces(spaces, selected) {
   const before = source.value;
@@ -34,9 +34,13 @@ async function decode() {
   if (!text) return show(output);
   const space = layouts.get(source.value);
   const layout = space ? `layout=${encodeURIComponent(space.layout)}` : source.value;
-  const { value, error } = await ask(`v1/decode/${encodeURIComponent(text)}?${layout}&format=${format.value}`);
-  if (question === latest) show(output, value ? reading(value, space) : alert(error));
+  const query = space?.pattern ? `space=${encodeURIComponent(space.name)}` : `${layout}&format=${format.value}`;
+  const { value, error } = await ask(`v1/decode/${encodeURIComponent(text)}?${query}`);
+  if (question === latest) show(output, value ? (value.kind === "serial" ? parts : reading)(value, space) : alert(error));
 }
+
+const parts = ({ id, pattern, period, member, number }, space) =>
+  facts(["ID", id], [`Pattern of ${space.name}`, pattern], ["Period", period && `${period} in ${space.zone}`], ["Member", member], ["Number", exact(number)]);
 
 const reading = ({ id, time, kind, layout, bits, warning }, space) => [
   facts(

@@ -28,11 +28,15 @@ function counter(status, space) {
   const own = status.kind === "counter";
   return [
     facts(
+      ["Pattern", status.pattern],
+      ["Zone", status.zone],
+      ["Period", status.period],
+      ["Restarts", status.restarts && utc(status.restarts).replace(/\.\d+/, "")],
       ["Start", exact(status.start)],
       ["Increment", exact(status.increment)],
       ["Max", exact(status.max)],
       ["Slack", status.slack && exact(status.slack)],
-      ["Next to reserve", own && status.next && exact(status.next)],
+      ["Next to reserve", own && status.next && (status.nextText ?? exact(status.next))],
       ["Reserved so far", own && exact(status.taken)],
       ["Left", own && exact(status.left)],
       ["Lasts", own && lasts(space)?.words],

@@ -80,7 +80,7 @@ function showOverview(overview, query) {
 
   const space = selectedSpace();
   const watched = !space || known.some(({ name }) => name === selected) ? known : [...known, space];
-  sample(watched);
+  sample(watched, overview.time);
   main.hidden = false;
   showHealth(overview, watched, stored.at);
   show(byId("rows"), listed.map((each) => row(each, each.name === selected, overview.time)));
@@ -133,7 +133,7 @@ function showDetail() {
   const panel = byId("detail");
   panel.hidden = !space;
   show(panel, space && detail(space));
-  offerSpaces([...known.slice(0, pageSize), space].map((each) => each?.stored).filter((each) => each?.kind === "snowflake"), selected);
+  offerSpaces([...known.slice(0, pageSize), space].map((each) => each?.stored).filter((each) => each?.kind === "snowflake" || each?.pattern), selected);
   if (!reveal || !space) return;
   panel.scrollIntoView({ block: "nearest" });
   reveal = !space.about; // it grows once it has its answer

@@ -1,17 +1,21 @@
 // Works out rates: this server's from its counts, and the whole fleet's from the store's marks.
 
+import { secondsUntil } from "./words.js";
+
 const historyLength = 30;
 const recent = 10_000; // ms of a mark's moves that make its rate
 const fewestMoves = 3;
 
-let samples = new Map(); // by space: {own: {issued, at, rates}, mark: {taken, moves}}
+let samples = new Map(); // by space: {own: {issued, at, rates}, mark: {period, taken, moves}}
+let serverTime; // of the latest sample, as the visitor's clock may be wrong
 
 // sample takes the counts of these spaces, and forgets all others.
-export function sample(spaces, at = performance.now()) {
+export function sample(spaces, time, at = performance.now()) {
+  serverTime = time;
   samples = new Map(
     spaces.map(({ name, stored, usage }) => {
       const last = samples.get(name);
-      const mark = stored?.kind === "counter" && moved(last?.mark, BigInt(stored.taken), BigInt(usage?.stock ?? 0), at);
+      const mark = stored?.kind === "counter" && moved(last?.mark, stored.period, BigInt(stored.taken), BigInt(usage?.stock ?? 0), at);
       return [name, { own: counted(last?.own, BigInt(usage?.issued ?? 0), at), mark }];
     }),
   );
@@ -25,11 +29,11 @@ function counted(last, issued, at) {
 }
 
 // This server's stock is known, so what it fetches ahead is not counted as use.
-function moved(last, taken, stock, at) {
-  if (!last || taken < last.taken) return { taken, moves: [] }; // numbers were given back
+function moved(last, period, taken, stock, at) {
+  if (!last || period !== last.period || taken < last.taken) return { period, taken, moves: [] }; // the count restarted, or numbers were given back
   if (taken === last.taken) return last;
   const moves = [...last.moves, { used: taken - stock, at }];
-  return { taken, moves: moves.filter((move, i) => at - move.at <= recent || i >= moves.length - fewestMoves) };
+  return { period, taken, moves: moves.filter((move, i) => at - move.at <= recent || i >= moves.length - fewestMoves) };
 }
 
 // ratesOf returns a space's recent IDs per second on this server, oldest first.
@@ -52,9 +56,14 @@ export function fleetRate(name, now = performance.now()) {
   return Math.max(0, (Number(last.used - first.used) * 1000) / time);
 }
 
+// untilRestart returns the seconds until a dated counter's period ends.
+export const untilRestart = (stored) => Math.max(0, secondsUntil(stored.restarts, serverTime));
+
 // timeLeft returns the seconds that a counter lasts. Without the fleet's rate, they are only an upper bound.
+// One whose count restarts before then lasts for ever.
 export function timeLeft({ name, stored, usage }) {
   const [fleet, own] = [fleetRate(name), ownRate(name)];
   const rate = Math.max(fleet, own);
-  return { seconds: (Number(stored.left) + Number(usage?.stock ?? 0)) / rate, rate, known: fleet > 0 };
+  const seconds = (Number(stored.left) + Number(usage?.stock ?? 0)) / rate;
+  return { seconds: stored.restarts && seconds >= untilRestart(stored) ? Infinity : seconds, rate, known: fleet > 0 };
 }

@@ -3,7 +3,7 @@
 import { el, note, svg } from "./dom.js";
 import { hasTroubleUnder, troubleOf } from "./health.js";
 import { link } from "./place.js";
-import { ownRate, ratesOf, timeLeft } from "./rates.js";
+import { ownRate, ratesOf, timeLeft, untilRestart } from "./rates.js";
 import { count, roughly, secondsUntil, span, year } from "./words.js";
 
 export function row(space, selected, now) {
@@ -12,7 +12,7 @@ export function row(space, selected, now) {
   return el(
     "tr",
     { "data-key": name, "aria-current": selected },
-    el("th", { scope: "row" }, link({ space: name }, name), note(kind(space)), fault && warning(fault)),
+    el("th", { scope: "row" }, link({ space: name }, name), note(kind(space)), stored?.pattern && note(stored.pattern), fault && warning(fault)),
     el("td", { "data-label": "Rate" }, rate(space)),
     el("td", { "data-label": "Reserve" }, reserve(space)),
     el("td", { "data-label": "Ends" }, end(space, now)),
@@ -65,10 +65,11 @@ function end(space, now) {
     if (left <= 0) return [date, warning("has ended")];
     return [date, left < Infinity && (left < year ? warning : note)(`in ${span(left)}`)];
   }
-  if (stored.kind === "family") return [`${roughly(stored.left)} numbers`, note("per member")];
-  if (stored.left === "0") return [warning("all reserved")];
+  if (stored.kind === "family") return [`${roughly(stored.left)} numbers`, note(stored.zone ? "per member and period" : "per member")];
+  const restart = stored.restarts && note(`restarts in ${span(untilRestart(stored))}`);
+  if (stored.left === "0") return [warning("all reserved"), restart];
   const { seconds, words } = lasts(space) ?? {};
-  return [`${roughly(stored.left)} left`, words && (seconds < year ? warning : note)(words)];
+  return [`${roughly(stored.left)} left`, words && (seconds < year ? warning : note)(words), restart];
 }
 
 // lasts puts a counter's time left in words, unless it is unknown or endless.
