@@ -235,7 +235,7 @@ const replay = `(async (readings) => {
 	sample([]);
 	const rates = readings.map(([taken, issued], i) => {
 		space = {name: "c", stored: {kind: "counter", taken, left: "1000000000"}, usage: {kind: "counter", open: 1, issued, stock: "5286", holdLeftSeconds: 480}};
-		sample([space], 2000 * i);
+		sample([space], undefined, 2000 * i);
 		return fleetRate("c", 2000 * i);
 	});
 	return row(space, false).querySelector('[data-label="Reserve"]').textContent + ": " + rates.join(" ");
