@@ -7,20 +7,25 @@ import (
 	"github.com/firnid/firn/pattern"
 )
 
-// PeriodAround returns when a dated counter's count restarted before a time, and
-// when it next will. For any other counter both are zero.
-func PeriodAround(spec firn.CounterSpec, t time.Time) (from, until time.Time) {
+// A Period is the time from one restart of a dated counter's count to the next.
+type Period struct {
+	Name        string
+	From, Until time.Time
+}
+
+// PeriodAround returns a counter's period at a time, which is zero unless it has a date.
+func PeriodAround(spec firn.CounterSpec, t time.Time) (period Period) {
 	if spec.Zone == "" {
-		return from, until
+		return period
 	}
 	p, err := pattern.New(spec.Pattern, spec.Zone)
 	if err != nil { // opening the counter reports it
-		return from, until
+		return period
 	}
-	period := p.Period(t)
-	from, _ = p.Start(period)
-	for until = t; p.Period(until) == period; { // Bounds stop where the zone's offset changes
-		_, until = p.Bounds(until)
+	period.Name = p.Period(t)
+	period.From, _ = p.Start(period.Name)
+	for period.Until = t; p.Period(period.Until) == period.Name; { // Bounds stop where the zone's offset changes
+		_, period.Until = p.Bounds(period.Until)
 	}
-	return from, until
+	return period
 }

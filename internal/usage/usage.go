@@ -46,7 +46,7 @@ func (u Usage) Plus(source firn.Source) Usage {
 	if u.Kind, u.Ordered = space.Kind(), space.Counter.Ordered; u.Kind == firn.KindSnowflake {
 		u.Ends = space.Layout.End()
 	}
-	if _, until := spaces.PeriodAround(space.Counter, time.Now()); until.After(u.Restarts) {
+	if until := spaces.PeriodAround(space.Counter, time.Now()).Until; until.After(u.Restarts) {
 		u.Restarts = until
 	}
 	return u

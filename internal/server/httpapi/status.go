@@ -90,8 +90,11 @@ type shownSpace struct {
 func show(status spaces.Status, now time.Time) shownSpace {
 	shown := shownSpace{Status: status}
 	if status.CounterStatus != nil && status.Zone != "" {
-		_, until := spaces.PeriodAround(status.CounterSpec, now)
-		shown.Restarts = spaces.FormatTime(until)
+		period := spaces.PeriodAround(status.CounterSpec, now)
+		shown.Restarts = spaces.FormatTime(period.Until)
+		if status.Period != "" && status.Period < period.Name { // it was read just before the restart
+			shown.Restarts = spaces.FormatTime(period.From)
+		}
 	}
 	return shown
 }

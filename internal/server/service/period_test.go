@@ -29,6 +29,8 @@ func TestAPeriodIsInTroubleOnlyIfItWillNotLast(t *testing.T) {
 				{18 * time.Hour, 0, ""},
 				{23*time.Hour + 50*time.Minute, 3500, ""},
 				{23*time.Hour + 55*time.Minute, 499, UsedUp},
+				{24*time.Hour - time.Millisecond, 0, UsedUp},
+				{24 * time.Hour, 0, ""}, // with the listing of the step before
 				{24*time.Hour + time.Minute, 0, ""},
 			} {
 				time.Sleep(time.Until(day.Add(step.at)))

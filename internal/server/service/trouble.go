@@ -88,6 +88,9 @@ func (s *Service) Survey(ctx context.Context, access *Access, shown []firn.Space
 		if space.Family && space.Rewound {
 			rewound[space.Name] = true
 		}
+		if space.Period != "" && space.Period != spaces.PeriodAround(space.Counter, now).Name {
+			continue // it was read just before its count restarted
+		}
 		add(storedTrouble(space, now))
 		if t := nearEnd(space, now); t.Problem != "" {
 			warnings = append(warnings, t)
@@ -136,9 +139,8 @@ func storedTrouble(space firn.Space, now time.Time) Trouble {
 	case space.Rewound:
 		return trouble(space.Name, WentBack, spaces.StatusOf(space, now).Remedy)
 	case space.Counter.Zone != "":
-		_, until := spaces.PeriodAround(space.Counter, now)
 		return trouble(space.Name, UsedUp, fmt.Sprintf("every number of this period is reserved, up to its max of %d: the count restarts at %s, and a new space can have a wider {n}",
-			space.Counter.Max, spaces.FormatTime(until)))
+			space.Counter.Max, spaces.FormatTime(spaces.PeriodAround(space.Counter, now).Until)))
 	}
 	return trouble(space.Name, UsedUp, fmt.Sprintf("every number up to its max of %d is reserved: go on in a new space", space.Counter.Max))
 }
@@ -159,12 +161,12 @@ func nearEnd(space firn.Space, now time.Time) Trouble {
 // periodNearEnd warns of a period that, at its pace so far, runs out before the count
 // restarts. Half must be gone, or a burst just after midnight would set the pace.
 func periodNearEnd(space firn.Space, now time.Time) Trouble {
-	from, until := spaces.PeriodAround(space.Counter, now)
-	if space.Taken < space.Left || float64(space.Left)*now.Sub(from).Seconds() >= float64(space.Taken)*until.Sub(now).Seconds() {
+	period := spaces.PeriodAround(space.Counter, now)
+	if space.Taken < space.Left || float64(space.Left)*now.Sub(period.From).Seconds() >= float64(space.Taken)*period.Until.Sub(now).Seconds() {
 		return Trouble{}
 	}
 	return trouble(space.Name, NearlyUsedUp, fmt.Sprintf("%d of this period's %d numbers are left, which at its pace so far will not last until the count restarts at %s: plan a new space with a wider {n}",
-		space.Left, space.Taken+space.Left, spaces.FormatTime(until)))
+		space.Left, space.Taken+space.Left, spaces.FormatTime(period.Until)))
 }
 
 // trouble says what is wrong with an open space, without the store.
