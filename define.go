@@ -97,9 +97,14 @@ func (spec SnowflakeSpec) match(name string, stored record.Record) (Space, error
 }
 
 func layoutDifference(stored, stated Layout) string {
+	keyName := func(l Layout) string {
+		key, _ := l.Key()
+		return cmp.Or(key.Name, "none")
+	}
 	var differences []string
 	for _, part := range [][3]string{
 		{"fields", stored.fields, stated.fields},
+		{"key", keyName(stored), keyName(stated)},
 		{"tick", stored.Tick().String(), stated.Tick().String()},
 		{"epoch", errs.Time(stored.Epoch()), errs.Time(stated.Epoch())},
 	} {

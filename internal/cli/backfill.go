@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +37,9 @@ every other byte stays as it is. A FILE of - is standard input.
 
 The whole file is checked first, and if that fails nothing is reserved or
 written. Each run spends a slot's past between its earliest and latest time for
-good, so do a whole table at once.`,
+good, so do a whole table at once.
+
+If the layout has a shard key, --key-column names the column that has each row's.`,
 		Example: `  firn backfill snowflake orders.csv --column created_at -o orders-with-ids.csv
   firn backfill orders old.csv --column Date --tz Europe/London --date-order day-first
   gzip -dc old.csv.gz | firn backfill orders - --column created --tz +08:00 > new.csv`,
@@ -66,6 +69,7 @@ good, so do a whole table at once.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&b.opts.Column, "column", "", "`NAME` of the column that has the rows' times")
+	flags.StringVar(&b.opts.KeyColumn, "key-column", "", "`NAME` of the column that has the rows' shard keys, if the layout has one")
 	flags.Func("tz", "read times that have no offset in this `ZONE`, such as Asia/Shanghai, +08:00, UTC or local", into(&b.opts.Times.Zone, when.LoadZone))
 	flags.Func("date-order", "read dates such as 03/04/2019 in this `ORDER`: day-first or month-first", into(&b.opts.Times.Order, when.ParseOrder))
 	flags.Func("id-column", "`NAME` of the new column (default id)", into(&b.opts.IDColumn, csvfill.ParseIDColumn))
@@ -87,6 +91,15 @@ func (b *backfillRun) run(ctx context.Context, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
+	add := rows.AddWith
+	switch key, keyed := space.Layout.Key(); {
+	case keyed && b.opts.KeyColumn == "":
+		return fmt.Errorf("space %q needs a shard key for its field %s: add --key-column NAME, for a column with values from 0 to %d", b.space, key.Name, key.Max())
+	case !keyed && b.opts.KeyColumn != "":
+		return fmt.Errorf("space %q takes no shard key: drop --key-column", b.space)
+	case !keyed:
+		add = func(t time.Time, _ int64) error { return rows.Add(t) }
+	}
 	out, err := b.openOutput(ctx, stdout)
 	if err != nil {
 		return err
@@ -103,7 +116,7 @@ func (b *backfillRun) run(ctx context.Context, stdout io.Writer) error {
 	}
 	defer source.Close()
 
-	table, err := csvfill.Scan(b.watch(ctx, "checking", source), b.opts, rows.Add)
+	table, err := csvfill.Scan(b.watch(ctx, "checking", source), b.opts, add)
 	if err != nil {
 		return b.inInput(err)
 	}

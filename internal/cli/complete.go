@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -31,11 +32,21 @@ func oneOf(choices ...string) cobra.CompletionFunc {
 	}
 }
 
-// completeSpace offers the presets, and the spaces of a store that exists and answers quickly.
+// completeSpace completes a first argument that names a space.
 func (a *app) completeSpace(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
+	return a.completeName(cmd, prefix, firn.CheckName)
+}
+
+// completeSpaceOrFamily completes a flag that takes either.
+func (a *app) completeSpaceOrFamily(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.completeName(cmd, prefix, spacename.CheckOrFamily)
+}
+
+// completeName offers the presets, and the names that pass check in a store that exists and answers quickly.
+func (a *app) completeName(cmd *cobra.Command, prefix string, check func(string) error) ([]string, cobra.ShellCompDirective) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), time.Second)
 	defer cancel()
 	names := firn.Presets()
@@ -55,7 +66,7 @@ func (a *app) completeSpace(cmd *cobra.Command, args []string, prefix string) ([
 		}
 		for _, space := range stored {
 			switch {
-			case firn.CheckName(space.Name) != nil:
+			case check(space.Name) != nil:
 			case space.Kind() == firn.KindUnreadable: // a shell shows what follows the tab beside the name
 				names = append(names, space.Name+"\t"+spaces.Printable(space.Err.Error()))
 			default:
@@ -64,5 +75,5 @@ func (a *app) completeSpace(cmd *cobra.Command, args []string, prefix string) ([
 		}
 	}
 	slices.Sort(names)
-	return oneOf(slices.Compact(names)...)(cmd, args, prefix)
+	return oneOf(slices.Compact(names)...)(cmd, nil, prefix)
 }

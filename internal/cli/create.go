@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
+	"github.com/firnid/firn/pattern"
 )
 
 func (a *app) createCommand() *cobra.Command {
@@ -27,10 +29,19 @@ same space again is no error, and stating another definition is.
 
 A space is a snowflake, whose IDs carry their time, or with --counter a series of
 short, dense numbers. A counter's name that ends in :* declares a family: with
-'order:*', each name such as order:20270102 is a counter from its first use.
+'shop:*', each name such as shop:berlin is a counter from its first use.
 
-A layout is a preset, or fields from high to low, followed by overrides. A space
-named after a preset always has that layout. The presets are:
+A counter's --pattern is text with fields in braces:
+
+  {yyyy} {yy} {mm} {dd} {hh}  the date in --tz; the finest is when the count restarts
+  {n} {n:6}                   the number, as it is or padded to 6 digits
+  {n:8:base32}                the number as 8 characters of Crockford's alphabet
+  {member}                    in a family, the member's name
+  {check}                     catches one wrong character, or a swap of neighbours
+
+A layout is a preset, or fields from high to low, followed by overrides. With
+key=FIELD, its last field is a shard key that callers fill. A space named after
+a preset always has that layout. The presets are:
 
 ` + listPresets(),
 		Example: `  firn create orders --layout js53
@@ -38,11 +49,13 @@ named after a preset always has that layout. The presets are:
   firn create snowflake --workers 31-1023
   firn create invoices --counter --start 1000 --ordered
   firn create tickets --counter --start 10000000 --max 99999999 --shuffled
-  firn create 'order:*' --counter --max 999999`,
+  firn create 'shop:*' --counter --max 999999
+  firn create order --counter --pattern 'SO{yyyy}{mm}{dd}-{n:6}' --tz Asia/Shanghai
+  firn create coupon --counter --shuffled --pattern '{n:8}{check}'`,
 		Args:              orFamily(oneSpace),
 		ValidArgsFunction: a.completeSpace,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkKind(cmd, args[0], isCounter); err != nil {
+			if err := cmp.Or(checkKind(cmd, args[0], isCounter), checkPattern(cmd, counter)); err != nil {
 				return err
 			}
 			if _, err := spaces.LayoutFor(args[0], snowflake.Layout); err != nil {
@@ -67,17 +80,30 @@ named after a preset always has that layout. The presets are:
 	flags.BoolVar(&isCounter, "counter", false, "create a counter instead of a snowflake")
 	flags.Func("start", "a counter's lowest number, `N` (default 1)", into(&counter.Start, parsePositive))
 	flags.Func("increment", "the step `N` between a counter's numbers (default 1)", into(&counter.Increment, parsePositive))
-	flags.Func("max", fmt.Sprintf("a counter's upper limit, `N` (default %d)", int64(firn.DefaultCounterMax)), into(&counter.Max, parsePositive))
+	flags.Func("max", fmt.Sprintf("a counter's upper limit, `N` (default %d, or the most that its pattern holds)", int64(firn.DefaultCounterMax)), into(&counter.Max, parsePositive))
 	flags.Func("slack", "on a store with replicas, how many numbers `N` a counter can issue in a burst, and skips in a failover\n(default 1000000, or a tenth of its range if less)", into(&counter.Slack, parseNumber))
 	flags.BoolVar(&counter.Ordered, "ordered", false, "make a counter rise across all processes, at the price of a write for each call")
 	flags.BoolVar(&counter.Shuffled, "shuffled", false, "issue a counter's numbers in an order that hides the volume")
+	flags.StringVar(&counter.Pattern, "pattern", "", "write a counter's numbers in this `PATTERN`, such as 'SO{yyyy}{mm}{dd}-{n:6}'")
+	flags.StringVar(&counter.Zone, "tz", "", "the `ZONE` of a pattern's date, such as Asia/Shanghai or UTC")
 	return cmd
+}
+
+// checkPattern names the flag that is missing. The library judges the rest.
+func checkPattern(cmd *cobra.Command, spec firn.CounterSpec) error {
+	if spec.Pattern == "" && firstGiven(cmd, "pattern", "tz") != "" {
+		return misuse(cmd, "the pattern is missing, such as --pattern 'SO{yyyy}{mm}{dd}-{n:6}'")
+	}
+	if _, undated := pattern.New(spec.Pattern, "UTC"); undated == nil && spec.Zone == "" {
+		return fmt.Errorf("pattern %q has a date, which must be the same on every host: add a zone, such as --tz Asia/Shanghai or --tz UTC", spec.Pattern)
+	}
+	return nil
 }
 
 // checkKind refuses a flag or a name that belongs to the other kind of space.
 func checkKind(cmd *cobra.Command, name string, isCounter bool) error {
 	ofSnowflake := firstGiven(cmd, "layout", "workers")
-	ofCounter := firstGiven(cmd, "start", "increment", "max", "slack", "ordered", "shuffled")
+	ofCounter := firstGiven(cmd, "start", "increment", "max", "slack", "ordered", "shuffled", "pattern", "tz")
 	switch {
 	case isCounter && ofSnowflake != "":
 		return misuse(cmd, fmt.Sprintf("--%s is for snowflakes, and cannot go with --counter", ofSnowflake))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/cli/when"
 	"github.com/firnid/firn/internal/decode"
+	"github.com/firnid/firn/internal/spaces"
 )
 
 // maxDoubts is how many implausible dates get a warning each.
@@ -19,12 +21,12 @@ const maxDoubts = 3
 type decoding struct {
 	origin    origin
 	form      firn.Form
-	zone      *time.Location
+	zone      *time.Location // nil without --tz
 	json, csv bool
 }
 
 func (a *app) decodeCommand() *cobra.Command {
-	d := decoding{zone: time.UTC}
+	var d decoding
 	cmd := &cobra.Command{
 		Use:   "decode [ID...]",
 		Short: "Show the time and fields in IDs",
@@ -33,17 +35,21 @@ func (a *app) decodeCommand() *cobra.Command {
 An ID does not say which layout made it. If its date is implausible, a warning
 lists the presets that give a likely one.
 
+With the --space of a counter or a family that has a pattern, show the parts of
+each text, or fail if it is mistyped.
+
 With no ID, read standard input: one ID a line, of at most %d bytes. Spaces,
 quotes and trailing commas around an ID are ignored. A damaged line ends the run.`, decode.MaxLine),
 		Example: `  firn decode 175928847299117063 --layout discord
   firn decode 0DYH4FVWJ4A07 --layout tsid --format base32 --tz Asia/Shanghai
+  firn decode --space coupon 402917365
   firn decode --space orders --json < ids.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.decode(cmd, args, d) },
 	}
-	a.addSnowflakeFlags(cmd, &d.origin)
+	a.addOriginFlags(cmd, &d.origin, "use the layout `SPEC` (default snowflake)", "use the layout or the pattern of this `SPACE`")
 	addFormFlag(cmd, "format", &d.form, "read IDs in this `FORM`")
 	flags := cmd.Flags()
-	flags.Func("tz", "show times in this `ZONE`, such as Asia/Shanghai, +08:00 or local (default UTC)", into(&d.zone, when.LoadZone))
+	flags.Func("tz", "show times in this `ZONE`, such as Asia/Shanghai, +08:00 or local (default UTC, or a pattern's own)", into(&d.zone, when.LoadZone))
 	flags.BoolVar(&d.json, "json", false, "print one JSON object a line")
 	flags.BoolVar(&d.csv, "csv", false, "print CSV with a header")
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
@@ -51,11 +57,18 @@ quotes and trailing commas around an ID are ignored. A damaged line ends the run
 }
 
 func (a *app) decode(cmd *cobra.Command, args []string, d decoding) error {
-	layout, err := a.snowflakeOf(cmd, d.origin)
+	space, err := a.describe(cmd, d.origin)
 	if err != nil {
 		return err
 	}
-	decoder, s := decode.New(layout, d.form, d.zone), &idStream{cmd: cmd}
+	if space.Counter.Pattern != "" {
+		return decodeSerials(cmd, args, space, d)
+	}
+	layout, err := spaces.LayoutOf(space)
+	if err != nil {
+		return err
+	}
+	decoder, s := decode.New(layout, d.form, cmp.Or(d.zone, time.UTC)), &idStream{cmd: cmd}
 	if d.csv {
 		s.pending = append(decoder.AppendCSVHeader(nil), '\n')
 	}
@@ -92,4 +105,28 @@ func (a *app) decode(cmd *cobra.Command, args []string, d decoding) error {
 		a.log.Warn(fmt.Sprintf("%d IDs in all have an implausible date", doubts))
 	}
 	return err
+}
+
+func decodeSerials(cmd *cobra.Command, args []string, space firn.Space, d decoding) error {
+	if cmd.Flags().Changed("format") {
+		return errFormWithPattern(space)
+	}
+	decoder, err := decode.NewSerial(space, d.zone)
+	if err != nil {
+		return err
+	}
+	s, write := &idStream{cmd: cmd}, decoder.AppendLine
+	switch {
+	case d.json:
+		write = decoder.AppendJSON
+	case d.csv:
+		s.pending, write = append(decoder.AppendCSVHeader(nil), '\n'), decoder.AppendCSV
+	}
+	return s.each(args, func(text string) error {
+		serial, err := decoder.Decode(text)
+		if err == nil {
+			s.pending = append(write(s.pending, serial), '\n')
+		}
+		return err
+	})
 }

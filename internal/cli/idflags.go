@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/core/spacename"
 	"github.com/firnid/firn/internal/spaces"
 )
 
@@ -27,12 +28,10 @@ func (a *app) addOriginFlags(cmd *cobra.Command, o *origin, layoutUsage, spaceUs
 	addLayoutFlag(cmd, &o.layout, layoutUsage)
 	cmd.Flags().Func("space", spaceUsage, func(name string) error {
 		o.space = name
-		return firn.CheckName(name)
+		return spacename.CheckOrFamily(name)
 	})
 	cmd.MarkFlagsMutuallyExclusive("layout", "space")
-	completeFlag(cmd, "space", func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		return a.completeSpace(cmd, nil, prefix)
-	})
+	completeFlag(cmd, "space", a.completeSpaceOrFamily)
 }
 
 // addSnowflakeFlags adds the flags that [app.snowflakeOf] reads.
@@ -40,8 +39,17 @@ func (a *app) addSnowflakeFlags(cmd *cobra.Command, o *origin) {
 	a.addOriginFlags(cmd, o, "use the layout `SPEC` (default snowflake)", "use the layout of this `SPACE`")
 }
 
-// spaceOf describes the origin. It opens the store only for a space that is not a preset's.
+// spaceOf is [app.describe] for a command that takes a space's IDs as integers.
 func (a *app) spaceOf(cmd *cobra.Command, o origin) (firn.Space, error) {
+	space, err := a.describe(cmd, o)
+	if space.Counter.Zone != "" {
+		err = fmt.Errorf("space %q restarts its count, so only its text is unique, and this command takes integers: use a space with no date in its pattern", space.Name)
+	}
+	return space, err
+}
+
+// describe returns the origin's space. It opens the store only for one that is not a preset's.
+func (a *app) describe(cmd *cobra.Command, o origin) (firn.Space, error) {
 	name := cmp.Or(o.space, spaces.Default)
 	if preset, ok := spaces.Preset(name); ok {
 		return firn.Space{Layout: cmp.Or(o.layout, preset.Layout)}, nil
@@ -51,7 +59,7 @@ func (a *app) spaceOf(cmd *cobra.Command, o origin) (firn.Space, error) {
 
 // snowflakeOf returns the origin's layout.
 func (a *app) snowflakeOf(cmd *cobra.Command, o origin) (firn.Layout, error) {
-	space, err := a.spaceOf(cmd, o)
+	space, err := a.describe(cmd, o)
 	if err != nil {
 		return firn.Layout{}, err
 	}

@@ -18,6 +18,7 @@ type layoutReport struct {
 	Spec        string        `json:"spec"`
 	Bits        int           `json:"bits"`
 	Fields      []layoutField `json:"fields"`
+	Key         string        `json:"key,omitzero"` // the name of the shard key's field
 	TickMillis  int64         `json:"tick_ms"`
 	Epoch       string        `json:"epoch"`
 	Ends        string        `json:"ends"`
@@ -60,6 +61,9 @@ func reportLayout(l firn.Layout) layoutReport {
 		JavaScript: spaces.FormatTime(f.JavaScriptUntil), Spreadsheet: spaces.FormatTime(f.SpreadsheetsUntil),
 		layout: l, facts: f,
 	}
+	if key, ok := l.Key(); ok {
+		r.Key = key.Name
+	}
 	for _, field := range l.Fields() {
 		r.Fields = append(r.Fields, layoutField{field.Name, field.Bits})
 	}
@@ -94,6 +98,9 @@ func writeLayout(w io.Writer, reports []layoutReport) error {
 	}
 	row("spec", r.Spec)
 	row("bits", fmt.Sprintf("%d: %s", r.Bits, strings.Join(fields, ", ")))
+	if key, ok := r.layout.Key(); ok {
+		row("shard key", fmt.Sprintf("%s, from 0 to %d, given at each call", key.Name, key.Max()))
+	}
 	row("workers", r.describeWorkers())
 	row("IDs a second", r.describeRate())
 	row("time", r.describeTime(now))

@@ -7,25 +7,23 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
-	"github.com/firnid/firn/internal/idtext"
+	"github.com/firnid/firn/internal/core/errs"
 	"github.com/firnid/firn/internal/spaces"
 )
 
-// maxBatch is the most IDs that are drawn before any of them is written.
-const maxBatch = 4096
-
 // A draw is what "firn next" was asked for.
 type draw struct {
-	space  string
-	count  int64
-	form   firn.Form
-	layout firn.Layout
-	pins   pins
+	space   string
+	count   int64
+	form    firn.Form
+	hasForm bool
+	key     *int64 // nil without --key
+	layout  firn.Layout
+	pins    pins
 }
 
 func (a *app) nextCommand() *cobra.Command {
@@ -37,11 +35,17 @@ func (a *app) nextCommand() *cobra.Command {
 
 The default space is snowflake. Each preset's name is a space with that layout,
 and needs no creating. Any other space must have been made with "firn create", or
-belong to a family of counters. A count that a counter has no room for is refused.`,
+belong to a family of counters. A count that a counter has no room for is refused.
+
+A counter with a pattern prints its text. If that has a date, the count must fit
+the present period, and a run that passes the period's end goes on in the next.
+
+A layout with a shard key needs --key.`,
 		Example: `  firn next
   firn next js53 -n 1000
   firn next orders --format base32
   firn next order:20270102
+  firn next payments --key 37
   firn next twitter --pin datacenter=3`,
 		Args:              optionalSpace,
 		ValidArgsFunction: a.completeSpace,
@@ -49,12 +53,18 @@ belong to a family of counters. A count that a counter has no room for is refuse
 			if len(args) > 0 {
 				d.space = args[0]
 			}
+			d.hasForm = cmd.Flags().Changed("format")
 			return a.next(cmd.Context(), cmd.OutOrStdout(), d)
 		},
 	}
 	flags := cmd.Flags()
 	flags.FuncP("count", "n", "print `N` IDs (default 1)", into(&d.count, parseNumber))
 	addFormFlag(cmd, "format", &d.form, "write IDs in this `FORM`")
+	flags.Func("key", "put the shard key `N` in each ID", func(s string) (err error) {
+		d.key = new(int64)
+		*d.key, err = parseNumber(s)
+		return err
+	})
 	flags.Func("pin", "use only slots with this `FIELD=N`; may be repeated", d.pins.add)
 	flags.Func("worker", "short for --pin worker=`N`", func(s string) error { return d.pins.add("worker=" + s) })
 	addLayoutFlag(cmd, &d.layout, "fail unless the space has the layout `SPEC`")
@@ -72,7 +82,7 @@ func (a *app) next(ctx context.Context, out io.Writer, d draw) error {
 		if err != nil {
 			return nil, err
 		}
-		if err := checkRoom(found.Space, d); err != nil {
+		if err := cmp.Or(checkKey(found.Space, d.key), checkForm(found.Space, d), checkRoom(found.Space, d)); err != nil {
 			return nil, err
 		}
 		return found.Open(opening, firn.Options{Layout: d.layout, Pin: d.pins, Logger: log})
@@ -100,18 +110,54 @@ func (a *app) next(ctx context.Context, out io.Writer, d draw) error {
 	return err
 }
 
+// checkKey refuses a shard key, or the lack of one, before a slot is claimed.
+func checkKey(space firn.Space, key *int64) error {
+	field, keyed := space.Layout.Key()
+	switch {
+	case key == nil && keyed:
+		return fmt.Errorf("space %q needs a shard key for its field %s: add --key N, from 0 to %d", space.Name, field.Name, field.Max())
+	case key == nil:
+		return nil
+	case space.IsCounter():
+		return fmt.Errorf("space %q is a counter, which takes no shard key: drop --key", space.Name)
+	}
+	return errs.InSpace(space.Name, space.Layout.CheckKey(*key))
+}
+
+func checkForm(space firn.Space, d draw) error {
+	if d.hasForm && space.Counter.Pattern != "" {
+		return errFormWithPattern(space)
+	}
+	return nil
+}
+
+func errFormWithPattern(space firn.Space) error {
+	return fmt.Errorf("space %q is always written in its pattern, %s: drop --format", space.Name, space.Counter.Pattern)
+}
+
 // checkRoom refuses a count that a counter cannot meet, before anything is
 // reserved. Drawing in batches would find out only after printing some.
 func checkRoom(space firn.Space, d draw) error {
 	if space.Kind() != firn.KindCounter || space.Rewound || uint64(d.count) <= space.Left {
 		return nil
 	}
-	way := "ask for fewer, or create another"
-	if space.Left == 0 {
-		way = "create another"
+	why, way := "a counter never wraps", "create another"
+	if space.Period != "" {
+		why, way = "the count restarts in the next period", "wait for that, or create a counter with a wider {n}"
 	}
-	return fmt.Errorf("space %q has %d left up to its max, %d, and -n asks for %d: a counter never wraps, so %s",
-		d.space, space.Left, space.Counter.Max, d.count, way)
+	if space.Left > 0 {
+		way = "ask for fewer, or " + way
+	}
+	return fmt.Errorf("space %q has %d left%s up to its max, %d, and -n asks for %d: %s, so %s",
+		d.space, space.Left, inPeriod(space.Period), space.Counter.Max, d.count, why, way)
+}
+
+// inPeriod returns the words that limit a statement to a period, if there is one.
+func inPeriod(period string) string {
+	if period == "" {
+		return ""
+	}
+	return " in period " + period
 }
 
 // closeSource gives back what was not drawn. It fails only if a counter's store
@@ -123,52 +169,4 @@ func (a *app) closeSource(source firn.Source) error {
 	}
 	a.warnUnclosed(err)
 	return nil
-}
-
-// stream writes the IDs of d in constant memory.
-func (a *app) stream(ctx context.Context, out io.Writer, source firn.Source, d draw) error {
-	batch := min(d.count, maxBatch)
-	var from filler = source
-	switch source := source.(type) {
-	case *firn.Generator:
-		// So no ID is held back for longer than a tick, however slow the layout.
-		batch = min(batch, source.Layout().PerTick())
-	case *firn.Counter:
-		if source.Spec().Ordered {
-			from = &blockFiller{counter: source, wanted: d.count}
-		}
-	}
-	ids := make([]firn.ID, batch)
-	var text []byte
-	for left := d.count; left > 0; left -= batch {
-		ids = ids[:min(left, batch)]
-		if err := a.fill(ctx, from, ids); err != nil {
-			return err
-		}
-		text = idtext.Append(text[:0], ids, d.form, idtext.Line)
-		if _, err := out.Write(text); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-type filler interface {
-	Fill(ctx context.Context, ids []firn.ID) error
-}
-
-// fill draws one batch within the timeout.
-func (a *app) fill(ctx context.Context, source filler, ids []firn.ID) error {
-	for ctx.Err() == nil {
-		deadline := time.Now().Add(a.timeout)
-		waiting, cancel := context.WithDeadline(ctx, deadline)
-		err := source.Fill(waiting, ids)
-		cancel()
-		// A deadline missed by this much passed while the process was stopped,
-		// as by Ctrl-Z, which is no reason to give up.
-		if !errors.Is(err, context.DeadlineExceeded) || time.Since(deadline) < time.Second {
-			return err
-		}
-	}
-	return ctx.Err()
 }

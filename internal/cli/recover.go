@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -28,7 +29,11 @@ Run it too after a restore that firn cannot see, such as of a disk's snapshot.
 
 A family's member that the store has no record of may have been lost, so it also
 starts N further on. End that with --family, once no caller can ask for a member
-that was first used between the backup and the restore.`,
+that was first used between the backup and the restore.
+
+A counter with a date skips only in periods that had begun, or were about to, so
+its skip ends by itself. --family ends it early for periods that have no record:
+use that only if none of them has issued anything.`,
 		Example: `  firn recover --skip 1000000
   firn recover --family 'order:*'`,
 		Args: noArgs,
@@ -45,16 +50,13 @@ that was first used between the backup and the restore.`,
 		},
 	}
 	cmd.Flags().Func("skip", "make every counter skip `N` numbers", into(&skip, parsePositive))
-	cmd.Flags().Func("family", "let new members of this `FAMILY` start at its start again", into(&family, parseFamily))
+	cmd.Flags().Func("family", "let new members of this `FAMILY`, or new periods of a counter with a date, start at its start again", func(name string) error {
+		family = name
+		return spacename.CheckOrFamily(name)
+	})
+	completeFlag(cmd, "family", a.completeSpaceOrFamily)
 	cmd.MarkFlagsMutuallyExclusive("skip", "family")
 	return cmd
-}
-
-func parseFamily(s string) (string, error) {
-	if !spacename.IsFamily(s) {
-		return "", fmt.Errorf("%q is not a family's name, such as 'order:*'", s)
-	}
-	return s, spacename.CheckOrFamily(s)
 }
 
 func recoverCounters(ctx context.Context, out io.Writer, store firn.Store, skip int64) error {
@@ -78,10 +80,10 @@ func describeRecovered(all []firn.Space) string {
 	var spent, families string
 	for _, space := range all {
 		switch name := spaces.Printable(space.Name); {
-		case space.Kind() == firn.KindFamily && space.Taken > 0:
+		case space.Kind() == firn.KindFamily && space.Taken > 0 && space.Counter.Zone == "":
 			families += fmt.Sprintf("  firn recover --family '%s'\n", name)
 		case space.Kind() == firn.KindCounter && space.Left == 0:
-			spent += fmt.Sprintf("Space %s has no numbers left.\n", name)
+			spent += fmt.Sprintf("Space %s has no numbers left%s.\n", name, inPeriod(space.Period))
 		}
 	}
 	if families != "" {
@@ -93,12 +95,18 @@ func describeRecovered(all []firn.Space) string {
 
 func recoverFamily(ctx context.Context, out io.Writer, store firn.Store, family string) error {
 	space, err := spaces.Lookup(ctx, store, family)
-	if err != nil {
+	subject := "Members"
+	switch {
+	case !spacename.IsFamily(family) && space.Counter.Zone == "" && (err == nil || errors.Is(err, firn.ErrNotFound)):
+		return fmt.Errorf("--family: %q is not a family's name, such as 'order:*', or that of a counter with a date", family)
+	case err != nil:
 		return err
+	case space.Counter.Zone != "":
+		subject = "Periods"
 	}
 	if err := firn.RecoverFamily(ctx, store, family); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "Members of %s that are first used from now on have all their numbers: %s.\n", family, space.Counter)
+	_, err = fmt.Fprintf(out, "%s of %s that are first used from now on have all their numbers: %s.\n", subject, family, space.Counter)
 	return err
 }

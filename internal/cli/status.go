@@ -34,6 +34,7 @@ back), lapsed (never given back, and its hold has ended) or future (left far
 ahead by a wrong clock; see "firn reclaim").
 
 A counter's next and left leave out the numbers that running processes hold.
+If its pattern has a date, they are those of the present period.
 
 Below the tables are the spaces in trouble: used up, rewound, or unreadable
 because a record is damaged or was written by a newer firn.
@@ -199,7 +200,7 @@ func writeSpaces(w io.Writer, found []spaces.Status) error {
 			fmt.Fprintf(&remedies, "%s is rewound: %s\n", s.Name, s.Remedy)
 		}
 		if s.Left == 0 {
-			fmt.Fprintf(&remedies, "%s is used up: it has no numbers left\n", s.Name)
+			fmt.Fprintf(&remedies, "%s is used up: it has no numbers left%s\n", s.Name, inPeriod(s.Period))
 		}
 		if s.Partial {
 			remedies.WriteString(moreMembers(s.Name))
@@ -224,15 +225,21 @@ func nextOf(s spaces.Status) string {
 	if s.Next == 0 {
 		return "-"
 	}
-	return s.Next.String()
+	return cmp.Or(s.NextText, s.Next.String())
 }
 
 func writeCounter(w io.Writer, s spaces.Status) error {
 	table := newTable(w)
 	fmt.Fprintf(table, "space\t%s\n%s\t%s\n", s.Name, s.Kind, s.CounterSpec)
-	if s.Kind == firn.KindFamily {
+	if s.Period != "" {
+		fmt.Fprintf(table, "period\t%s\n", s.Period)
+	}
+	switch {
+	case s.Kind == firn.KindFamily && s.Zone != "":
+		fmt.Fprintf(table, "numbers\t%d for each member and period\n", s.Left)
+	case s.Kind == firn.KindFamily:
 		fmt.Fprintf(table, "numbers\t%d for each member\n", s.Left)
-	} else {
+	default:
 		fmt.Fprintf(table, "next\t%s\ntaken\t%d\nleft\t%d\n", nextOf(s), s.Taken, s.Left)
 	}
 	if s.Rewound {

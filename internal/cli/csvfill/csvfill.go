@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -28,9 +29,10 @@ const byteOrderMark = "\ufeff"
 
 // Options say how to read a file.
 type Options struct {
-	Column   string // that has the times
-	IDColumn string // the new column's name, which [ParseIDColumn] has accepted
-	Times    when.Parser
+	Column    string // that has the times
+	KeyColumn string // that has the shard keys, if any
+	IDColumn  string // the new column's name, which [ParseIDColumn] has accepted
+	Times     when.Parser
 }
 
 // ParseIDColumn accepts a name that needs no quotes and cannot be a formula.
@@ -48,17 +50,18 @@ func (b BadRows) Error() string { return errors.Join(b...).Error() }
 
 // A Table is a file whose rows have all been checked.
 type Table struct {
-	Rows     int // that need an ID
-	header   header
-	idColumn string
-	reader   *reader
-	utf16    encoding.Encoding // or nil, if the bytes are read as they are
-	hasMark  bool
+	Rows      int // that need an ID
+	header    header
+	idColumn  string
+	keyColumn int // or -1
+	reader    *reader
+	utf16     encoding.Encoding // or nil, if the bytes are read as they are
+	hasMark   bool
 }
 
-// Scan checks every row of a file, and calls add with each one's time. Faults in
-// rows, add's among them, come back as [BadRows].
-func Scan(file io.Reader, opts Options, add func(time.Time) error) (*Table, error) {
+// Scan checks every row of a file, and calls add with each one's time and its key
+// or 0. Faults in rows, add's among them, come back as [BadRows].
+func Scan(file io.Reader, opts Options, add func(time.Time, int64) error) (*Table, error) {
 	if fold(opts.Column) == "" {
 		return nil, errors.New("the column's name is empty: give it to --column")
 	}
@@ -70,6 +73,9 @@ func Scan(file io.Reader, opts Options, add func(time.Time) error) (*Table, erro
 	r := t.reader
 	if t.header, err = findHeader(r.data, opts); err != nil {
 		return nil, t.explainLongStart(err)
+	}
+	if t.keyColumn, err = t.header.findKeys(opts.KeyColumn); err != nil {
+		return nil, fmt.Errorf("line %d: %w", t.header.line, err)
 	}
 	r.dialect = t.header.dialect
 	var bad BadRows
@@ -141,7 +147,7 @@ func (t *Table) checkText(r *record) error {
 
 func (t *Table) needsID(r *record) bool { return r.line > t.header.line && !r.isEmpty() }
 
-func (t *Table) addRow(r *record, times when.Parser, add func(time.Time) error) error {
+func (t *Table) addRow(r *record, times when.Parser, add func(time.Time, int64) error) error {
 	h := &t.header
 	if r.fault != nil {
 		return r.fault
@@ -155,8 +161,15 @@ func (t *Table) addRow(r *record, times when.Parser, add func(time.Time) error) 
 	}
 	at, err := times.Parse(string(cell))
 	switch {
+	case err == nil && t.keyColumn < 0:
+		return add(at, 0)
 	case err == nil:
-		return add(at)
+		cell = bytes.TrimSpace(unquote(r.cells[t.keyColumn]))
+		key, err := strconv.ParseInt(string(cell), 10, 64)
+		if err != nil {
+			return fmt.Errorf("column %q has %.40q: give the row a shard key, which is a whole number", h.names[t.keyColumn], cell)
+		}
+		return add(at, key)
 	case !utf8.Valid(cell):
 		return fmt.Errorf("the time %.40q is not UTF-8: save the file as UTF-8", cell)
 	}

@@ -28,7 +28,7 @@ func options() Options {
 // fill gives each row its day of the year as an ID.
 func fill(in string) (string, error) {
 	var ids []firn.ID
-	table, err := Scan(strings.NewReader(in), options(), func(at time.Time) error {
+	table, err := Scan(strings.NewReader(in), options(), func(at time.Time, _ int64) error {
 		ids = append(ids, firn.ID(at.YearDay()))
 		return nil
 	})
@@ -128,7 +128,7 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestLimits(t *testing.T) {
 	for start, want := range map[string]string{"": "line 1: the row is longer", "a,made_at\nx,2019-01-01\n\"": "line 3: the row is longer"} {
-		_, err := Scan(io.MultiReader(strings.NewReader(start), endless('x')), options(), func(time.Time) error { return nil })
+		_, err := Scan(io.MultiReader(strings.NewReader(start), endless('x')), options(), func(time.Time, int64) error { return nil })
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

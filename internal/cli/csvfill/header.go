@@ -173,6 +173,25 @@ func (h header) check(opts Options) error {
 	return nil
 }
 
+// findKeys returns the place of the column that has the shard keys, or -1 if name is empty.
+func (h header) findKeys(name string) (int, error) {
+	if name == "" {
+		return -1, nil
+	}
+	isIt := func(other string) bool { return other == name }
+	if !slices.Contains(h.names, name) {
+		isIt = func(other string) bool { return fold(other) == fold(name) }
+	}
+	i := slices.IndexFunc(h.names, isIt)
+	switch {
+	case i < 0:
+		return i, fmt.Errorf("no column is named %q; the columns are %s: give one of them to --key-column", name, list(h.names))
+	case slices.ContainsFunc(h.names[i+1:], isIt):
+		return i, fmt.Errorf("two columns are named %q: rename one of them", name)
+	}
+	return i, nil
+}
+
 func list(names []string) string {
 	const most = 50
 	var shown []string
