@@ -32,6 +32,7 @@ func sections() []section {
 		{"everyday", everyday},
 		{"counter", counters},
 		{"serial", serials},
+		{"key", shardKeys},
 		{"stores", stores},
 		{"text", texts},
 		{"command", commands},

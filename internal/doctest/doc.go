@@ -9,6 +9,7 @@
 //	         There "…" stands for a part of a line.
 //	go       Statements, in which no assigned error may be non-nil. They can use
 //	         ctx, t, and the names in testdata/snippets/given_test.go.
+//	         checked_test.go, beside it, tests what they define.
 //	python   A program for Debian's Python.
 //	js       A module for Node.
 //	sql      Statements for the server named in the first line's comment.

@@ -25,8 +25,8 @@ import (
 // packages returns what a Go block can use without importing it.
 func packages() []string {
 	const module = "github.com/firnid/firn"
-	return []string{"context", "encoding/hex", "errors", "fmt", "math", "os", "testing", "time", "github.com/redis/go-redis/v9",
-		"github.com/prometheus/client_golang/prometheus", module + "/firnprom",
+	return []string{"context", "database/sql", "encoding/hex", "errors", "fmt", "math", "os", "testing", "time", "github.com/redis/go-redis/v9",
+		"github.com/prometheus/client_golang/prometheus", module + "/firnprom", module + "/pattern",
 		module, module + "/firntest", module + "/sqlitestore", module + "/sqlstore", module + "/redisstore", module + "/etcdstore", module + "/zkstore",
 		module + "/storeurl", module + "/storeurl/postgresurl", module + "/storeurl/firnurl",
 		"github.com/jackc/pgx/v5", "github.com/jackc/pgx/v5/pgxpool", "github.com/jackc/pgx/v5/stdlib"}
@@ -45,11 +45,12 @@ func testName(b block) string {
 func compileSnippets(t *testing.T, pages []page) func() (string, error) {
 	dir := t.TempDir()
 	givens := submatches(`(?m)^func \(given\) (\w+)`, string(testkit.Must(os.ReadFile("testdata/snippets/given_test.go"))))
+	checks := submatches(`(?m)^func \(checked\) (\w+)`, string(testkit.Must(os.ReadFile("testdata/snippets/checked_test.go"))))
 	var tests, imports string
 	for _, p := range pages {
 		for _, b := range p.blocks {
 			if b.language == "go" {
-				tests += asTest(t, b, givens)
+				tests += asTest(t, b, givens, checks)
 			}
 		}
 	}
@@ -71,7 +72,7 @@ func compileSnippets(t *testing.T, pages []page) func() (string, error) {
 // asTest wraps a block's statements in a test. After each assignment it passes the
 // variables to use, which fails on an error. Strings with the Redis protocol's
 // address get the real one.
-func asTest(t *testing.T, b block, givens []string) string {
+func asTest(t *testing.T, b block, givens, checks []string) string {
 	const head = "package p; func _() {\n"
 	files := token.NewFileSet()
 	file, err := parser.ParseFile(files, b.place, head+b.text+"}", 0)
@@ -90,6 +91,12 @@ func asTest(t *testing.T, b block, givens []string) string {
 		code = code[:offset] + use + code[offset:]
 	}
 	code = strings.ReplaceAll(code, `"127.0.0.1:7452"`, `os.Getenv("REDIS_PROTOCOL")`)
+
+	for _, name := range checks {
+		if mentions(code, name+` :=`) {
+			code += fmt.Sprintf("checked{}.%s(t, %[1]s)\n", name)
+		}
+	}
 
 	var declarations string
 	for _, name := range givens {
@@ -125,7 +132,7 @@ func (d *desk) snippet(b block) error {
 		"db": testserver.Postgres, "databaseURL": testserver.Postgres,
 		"redisClient": testserver.Redis, "etcdClient": testserver.Etcd, "zkConn": testserver.ZooKeeper,
 	} {
-		if mentions(b.text, name+`\b`) {
+		if mentions(b.text, name+`\b`) || name == "db" && mentions(b.text, `sql\.Tx`) {
 			cmd.Env = append(cmd.Env, name+"="+d.store(kind).Addr)
 		}
 	}
