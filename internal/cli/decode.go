@@ -42,7 +42,7 @@ With no ID, read standard input: one ID a line, of at most %d bytes. Spaces,
 quotes and trailing commas around an ID are ignored. A damaged line ends the run.`, decode.MaxLine),
 		Example: `  firn decode 175928847299117063 --layout discord
   firn decode 0DYH4FVWJ4A07 --layout tsid --format base32 --tz Asia/Shanghai
-  firn decode --space coupon 402917365
+  firn decode --space coupon 402917366
   firn decode --space orders --json < ids.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.decode(cmd, args, d) },
 	}
