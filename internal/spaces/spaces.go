@@ -137,6 +137,9 @@ func LayoutFor(name string, stated firn.Layout) (firn.Layout, error) {
 
 // LayoutOf returns the layout in which a space's IDs are read. A counter has none.
 func LayoutOf(space firn.Space) (firn.Layout, error) {
+	if space.Counter.Pattern != "" {
+		return firn.Layout{}, fmt.Errorf("space %q is a counter, which has a pattern and no layout: use a snowflake's space", space.Name)
+	}
 	if space.Kind() != firn.KindSnowflake {
 		return firn.Layout{}, fmt.Errorf("space %q is a counter, whose numbers carry no time or fields: use a snowflake's space", space.Name)
 	}
