@@ -30,18 +30,18 @@ func ExampleOpen() {
 
 func ExampleOpenCounter() {
 	ctx, store := context.Background(), firntest.NewStore()
-	if err := firn.CreateCounter(ctx, store, "invoices", firn.CounterSpec{Start: 1000}); err != nil {
+	if err := firn.CreateCounter(ctx, store, "bookings", firn.CounterSpec{Start: 1000}); err != nil {
 		panic(err)
 	}
-	invoices, err := firn.OpenCounter(ctx, store, "invoices", firn.CounterOptions{})
+	bookings, err := firn.OpenCounter(ctx, store, "bookings", firn.CounterOptions{})
 	if err != nil {
 		panic(err)
 	}
-	defer invoices.Close()
+	defer bookings.Close()
 
-	fmt.Println(invoices.Next(ctx))
-	fmt.Println(invoices.Reserve(ctx, 50))
-	fmt.Println(invoices.Next(ctx))
+	fmt.Println(bookings.Next(ctx))
+	fmt.Println(bookings.Reserve(ctx, 50))
+	fmt.Println(bookings.Next(ctx))
 	// Output:
 	// 1000 <nil>
 	// {1001 1 50} <nil>

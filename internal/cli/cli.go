@@ -62,7 +62,7 @@ all the processes that share a store.`,
 		Example: `  firn next                          one snowflake ID
   firn next js53 -n 5                five IDs that JavaScript keeps exactly
   firn create orders --layout js53   a space of your own
-  firn create invoices --counter     a counter: 1, 2, 3
+  firn create bookings --counter     a counter: 1, 2, 3
   firn status                        the spaces in the store`,
 		SilenceErrors:              true,
 		SilenceUsage:               true,

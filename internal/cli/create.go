@@ -47,7 +47,7 @@ a preset always has that layout. The presets are:
 		Example: `  firn create orders --layout js53
   firn create events --layout time=41,worker=6,sequence=16,epoch=2025-01-01
   firn create snowflake --workers 31-1023
-  firn create invoices --counter --start 1000 --ordered
+  firn create bookings --counter --start 1000 --ordered
   firn create tickets --counter --start 10000000 --max 99999999 --shuffled
   firn create 'shop:*' --counter --max 999999
   firn create order --counter --pattern 'SO{yyyy}{mm}{dd}-{n:6}' --tz Asia/Shanghai

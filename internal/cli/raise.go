@@ -37,7 +37,7 @@ store went back works again. A raise cannot be undone.
 For a counter with a pattern, --above also takes its text. If the pattern has a
 date, only the present period is raised.`,
 		Example: `  firn raise snowflake --above 1850000000000000000
-  firn raise invoices --above 337
+  firn raise bookings --above 337
   firn raise order --above SO20270102-000337
   firn raise tickets --by 100000`,
 		Args:              oneSpace,

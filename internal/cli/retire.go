@@ -20,9 +20,9 @@ func (a *app) retireCommand() *cobra.Command {
 again and repeat its IDs. A family is retired with all its members.
 
 With --undo, the space goes on where it stopped.`,
-		Example: `  firn retire invoices
+		Example: `  firn retire bookings
   firn retire 'order:*'
-  firn retire --undo invoices`,
+  firn retire --undo bookings`,
 		Args:              orFamily(oneSpace),
 		ValidArgsFunction: a.completeSpace,
 		RunE: func(cmd *cobra.Command, args []string) error {
