@@ -126,7 +126,8 @@ func (c *Counter) Fill(ctx context.Context, ids []ID) error {
 
 // NextText returns a new number, written in the counter's pattern or else in decimal.
 func (c *Counter) NextText(ctx context.Context) (_ string, err error) {
-	n, stencil := int64(0), c.stencil
+	var n int64
+	stencil := c.stencil
 	if c.dated != nil {
 		n, stencil, err = c.dated.Next(ctx)
 	} else {
