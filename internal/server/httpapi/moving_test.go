@@ -147,15 +147,15 @@ func TestMovingFromRedis(t *testing.T) {
 	testserver.Require(t, err)
 	m := &move{T: t}
 	_, m.oldRedis, _ = net.SplitHostPort(testserver.For(t, testserver.Redis).Addr)
-	m.redis(m.oldRedis, "INCRBY", "invoice", "336")
-	m.equal(m.redis(m.oldRedis, "INCR", "invoice"), "337\n")
+	m.redis(m.oldRedis, "INCRBY", "booking", "336")
+	m.equal(m.redis(m.oldRedis, "INCR", "booking"), "337\n")
 	m.follow("From Redis INCR")
 	if !strings.HasPrefix(m.printed, "337\n") {
 		t.Errorf("the commands printed %q", m.printed)
 	}
 	_, port, _ := net.SplitHostPort(m.addresses["redis"])
-	m.equal(m.redis(port, "INCR", "invoice"), "338\n")
-	if straggler := m.redis(m.oldRedis, "INCR", "invoice"); !strings.HasPrefix(straggler, "ERR") {
+	m.equal(m.redis(port, "INCR", "booking"), "338\n")
+	if straggler := m.redis(m.oldRedis, "INCR", "booking"); !strings.HasPrefix(straggler, "ERR") {
 		t.Errorf("the old key still gave %q", straggler)
 	}
 }
