@@ -58,7 +58,7 @@ func TestSpellingsOfOneLayout(t *testing.T) {
 
 func TestBadLayouts(t *testing.T) {
 	for spec, cause := range map[string]string{
-		"":                                   "no preset",
+		"":                                   "no layout",
 		"snowflak":                           "js53",
 		"snowflake,time=42":                  "64 bits",
 		"time=42,worker=10,sequence=12":      "64 bits",
@@ -157,5 +157,23 @@ func FuzzParseLayout(f *testing.F) {
 		}
 		wantEqual(t, "reparsed", firn.MustParseLayout(l.Spec()), l)
 		wantEqual(t, "largest ID remade", testkit.Must(l.Make(testkit.Must(l.Split(l.Max())))), l.Max())
+	})
+}
+
+// An alias is stored data once it is in a user's spec, and must never give meaning to a space's name.
+func TestAliases(t *testing.T) {
+	specs := map[string]string{
+		"unix":     "time=41,worker=10,sequence=12,tick=1ms,epoch=1970-01-01",
+		"mastodon": "time=47,sequence=16,tick=1ms,epoch=1970-01-01",
+		"pixelfed": "time=41,datacenter=5,worker=5,sequence=12,tick=1ms,epoch=2019-02-10",
+	}
+	inWorld(t, func(w *world) {
+		for _, name := range firn.LayoutNames()[len(firn.Presets()):] {
+			wantEqual(w, name, firn.MustParseLayout(name).String(), specs[name])
+			if err := firn.CreateSnowflake(w.Context(), w.process(), name, firn.SnowflakeSpec{}); err != nil {
+				w.Fatal(err)
+			}
+			wantEqual(w, "the layout of space "+name, w.inspect(name).Layout.String(), "snowflake")
+		}
 	})
 }

@@ -170,5 +170,5 @@ func TestManualListsThePresets(t *testing.T) {
 		wantEqual(t, cells[1], [3]string{spec, cells[4], cells[5]}, [3]string{shape, l.Epoch().Format(time.DateOnly), strconv.Itoa(l.End().Year())})
 		names = append(names, cells[1])
 	}
-	wantEqual(t, "presets", strings.Join(names, " "), strings.Join(firn.Presets(), " "))
+	wantEqual(t, "presets", strings.Join(names, " "), strings.Join(firn.LayoutNames(), " "))
 }

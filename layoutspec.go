@@ -19,7 +19,7 @@ const (
 	maxSpanMillis   = 1 << 62 // 146 million years; keeps every time within an int64 of milliseconds
 )
 
-// ParseLayout reads a spec: a preset's name, or fields from high to low,
+// ParseLayout reads a spec: one of [LayoutNames], or fields from high to low,
 // followed by overrides.
 //
 //	js53
@@ -70,10 +70,10 @@ func parseSpec(spec string) (Layout, error) {
 	d := draft{tick: 1}
 	if !strings.Contains(items[0], "=") {
 		d.preset, items = strings.TrimSpace(items[0]), items[1:]
-		base, ok := Preset(d.preset)
+		base, ok := namedLayout(d.preset)
 		if !ok {
-			return Layout{}, fmt.Errorf("no preset has the name %q: use one of %s, or fields such as time=41,worker=10,sequence=12,epoch=2025-01-01",
-				d.preset, strings.Join(Presets(), ", "))
+			return Layout{}, fmt.Errorf("no layout has the name %q: use one of %s, or fields such as time=41,worker=10,sequence=12,epoch=2025-01-01",
+				d.preset, strings.Join(LayoutNames(), ", "))
 		}
 		d.fields, d.tick, d.epoch = base.Fields(), base.grid.TickMillis, base.grid.EpochMillis
 	}
@@ -126,7 +126,7 @@ func (d *draft) set(name, value string) (err error) {
 	case i >= 0:
 		d.fields[i].Bits = bits
 	case d.preset != "":
-		return fmt.Errorf("preset %s has no field %q: override one of %s, or list all the fields", d.preset, name, fieldNames(d.fields))
+		return fmt.Errorf("layout %s has no field %q: override one of %s, or list all the fields", d.preset, name, fieldNames(d.fields))
 	case name == "" || !isLetter(name[0]) || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "":
 		return fmt.Errorf("%q cannot name a field: use a letter, then letters, digits and _", name)
 	default:
@@ -280,7 +280,9 @@ type preset struct {
 	layout Layout
 }
 
-// presets lists the named layouts. Users' IDs depend on them, so none may ever change.
+// presets lists the layouts whose names also stand for spaces. Users' IDs depend on
+// them, so none may ever change. None may be added either, as it would take over
+// a user's space of that name: a new name belongs in aliases.
 func presets() [14]preset {
 	const (
 		twitterEpoch = 1288834974657
@@ -329,4 +331,34 @@ func Preset(name string) (Layout, bool) {
 		}
 	}
 	return Layout{}, false
+}
+
+// aliases lists the names, each with its spec, that mean something only in a spec.
+// Like presets, they never change.
+func aliases() [][2]string {
+	return [][2]string{
+		{"unix", "time=41,worker=10,sequence=12,epoch=1970-01-01"},
+		{"mastodon", "time=47,sequence=16,epoch=1970-01-01"},
+		{"pixelfed", "time=41,datacenter=5,worker=5,sequence=12,epoch=2019-02-10"},
+	}
+}
+
+// LayoutNames returns every name that [ParseLayout] knows: the [Presets], then
+// aliases such as "mastodon". An alias is only short for a spec. It means nothing
+// as the name of a space, and [Layout.String] never returns it.
+func LayoutNames() []string {
+	names := Presets()
+	for _, alias := range aliases() {
+		names = append(names, alias[0])
+	}
+	return names
+}
+
+func namedLayout(name string) (Layout, bool) {
+	for _, alias := range aliases() {
+		if alias[0] == name {
+			return MustParseLayout(alias[1]), true
+		}
+	}
+	return Preset(name)
 }

@@ -57,7 +57,7 @@ func parseTimeout(s string) (time.Duration, error) {
 // addLayoutFlag adds --layout to cmd.
 func addLayoutFlag(cmd *cobra.Command, dst *firn.Layout, usage string) {
 	cmd.Flags().Func("layout", usage, into(dst, firn.ParseLayout))
-	completeFlag(cmd, "layout", oneOf(firn.Presets()...))
+	completeFlag(cmd, "layout", oneOf(firn.LayoutNames()...))
 }
 
 func explainFlagError(cmd *cobra.Command, err error) error {

@@ -85,7 +85,7 @@ all the processes that share a store.`,
 		a.nextCommand(), a.createCommand(), a.statusCommand(), a.raiseCommand(), a.backfillCommand(), a.serveCommand(),
 		a.recoverCommand(), a.moveCommand(), a.retireCommand(), a.reclaimCommand(),
 		a.decodeCommand(), a.makeCommand(), a.rangeCommand(), a.maskCommand(), a.unmaskCommand(), a.uuidCommand(),
-		layoutCommand(), a.versionCommand(),
+		a.layoutCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

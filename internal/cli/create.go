@@ -43,7 +43,9 @@ A layout is a preset, or fields from high to low, followed by overrides. With
 key=FIELD, its last field is a shard key that callers fill. A space named after
 a preset always has that layout. The presets are:
 
-` + listPresets(),
+` + listPresets() + `
+
+"firn layout" lists them with the other names that --layout takes.`,
 		Example: `  firn create orders --layout js53
   firn create events --layout time=41,worker=6,sequence=16,epoch=2025-01-01
   firn create snowflake --workers 31-1023
@@ -71,6 +73,9 @@ a preset always has that layout. The presets are:
 				return err
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), describeDefinition(space))
+			if !isCounter {
+				a.warnOfShortLife(space)
+			}
 			return err
 		},
 	}
@@ -87,6 +92,16 @@ a preset always has that layout. The presets are:
 	flags.StringVar(&counter.Pattern, "pattern", "", "write a counter's numbers in this `PATTERN`, such as 'SO{yyyy}{mm}{dd}-{n:6}'")
 	flags.StringVar(&counter.Zone, "tz", "", "the `ZONE` of a pattern's date, such as Asia/Shanghai or UTC")
 	return cmd
+}
+
+// warnOfShortLife catches too few time bits before any ID depends on them.
+func (a *app) warnOfShortLife(space firn.Space) {
+	const fewYears = 5
+	if now, end := time.Now(), space.Layout.End(); end.Before(now.AddDate(fewYears, 0, 0)) {
+		a.log.Warn(fmt.Sprintf(`space %s runs out of IDs in %d days, on %s, and its layout cannot change: `+
+			`for one that lasts, create another space with more time bits or a longer tick, as "firn layout --years 30" plans`,
+			space.Name, end.Sub(now)/(24*time.Hour), formatDate(end)))
+	}
 }
 
 // checkPattern names the flag that is missing. The library judges the rest.

@@ -33,13 +33,15 @@ func (a *app) decodeCommand() *cobra.Command {
 		Long: fmt.Sprintf(`Show the time, age and fields of each ID, or the time in a UUIDv7 or ULID.
 
 An ID does not say which layout made it. If its date is implausible, a warning
-lists the presets that give a likely one.
+lists the layouts that give a likely one. A link to a post or a message can
+stand for the ID in it.
 
 With the --space of a counter or a family that has a pattern, show the parts of
 each text, or fail if it is mistyped.
 
 With no ID, read standard input: one ID a line, of at most %d bytes. Spaces,
-quotes and trailing commas around an ID are ignored. A damaged line ends the run.`, decode.MaxLine),
+quotes, trailing commas and a spreadsheet's ="..." around an ID are ignored. A
+damaged line ends the run.`, decode.MaxLine),
 		Example: `  firn decode 175928847299117063 --layout discord
   firn decode 0DYH4FVWJ4A07 --layout tsid --format base32 --tz Asia/Shanghai
   firn decode --space coupon 402917366
@@ -73,11 +75,13 @@ func (a *app) decode(cmd *cobra.Command, args []string, d decoding) error {
 		s.pending = append(decoder.AppendCSVHeader(nil), '\n')
 	}
 	cards, doubts := onTerminal(os.Stdout), 0
+	var rounding decode.Rounding
 	err = s.each(args, func(text string) error {
 		r, err := decoder.Decode(text)
 		if err != nil {
 			return err
 		}
+		rounding.Add(r)
 		switch {
 		case d.json:
 			s.pending = decoder.AppendJSON(s.pending, r)
@@ -103,6 +107,9 @@ func (a *app) decode(cmd *cobra.Command, args []string, d decoding) error {
 	})
 	if err == nil && doubts > maxDoubts {
 		a.log.Warn(fmt.Sprintf("%d IDs in all have an implausible date", doubts))
+	}
+	if warning := rounding.Warning(); warning != "" {
+		a.log.Warn(warning)
 	}
 	return err
 }

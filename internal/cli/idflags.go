@@ -26,11 +26,15 @@ type origin struct {
 
 func (a *app) addOriginFlags(cmd *cobra.Command, o *origin, layoutUsage, spaceUsage string) {
 	addLayoutFlag(cmd, &o.layout, layoutUsage)
-	cmd.Flags().Func("space", spaceUsage, func(name string) error {
-		o.space = name
+	a.addSpaceFlag(cmd, &o.space, spaceUsage)
+	cmd.MarkFlagsMutuallyExclusive("layout", "space")
+}
+
+func (a *app) addSpaceFlag(cmd *cobra.Command, dst *string, usage string) {
+	cmd.Flags().Func("space", usage, func(name string) error {
+		*dst = name
 		return spacename.CheckOrFamily(name)
 	})
-	cmd.MarkFlagsMutuallyExclusive("layout", "space")
 	completeFlag(cmd, "space", a.completeSpaceOrFamily)
 }
 

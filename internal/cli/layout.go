@@ -3,28 +3,37 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/firnid/firn"
 )
 
-func layoutCommand() *cobra.Command {
+func (a *app) layoutCommand() *cobra.Command {
 	var (
 		needs               firn.Needs
 		spreadsheet, asJSON bool
+		space               string
+		sql                 = sqlRequest{column: "id", timeColumn: "created_at"}
 	)
 	cmd := &cobra.Command{
 		Use:   "layout [SPEC]",
-		Short: "List the preset layouts, explain one, or plan one",
-		Long: `With no argument, list the presets. With a SPEC, explain that layout. With any of
-the needs below, plan one: a preset if one fits. It needs no store.
+		Short: "List the named layouts, explain or plan one, or print its SQL",
+		Long: `With no argument, list the named layouts. With a SPEC or --space, explain that
+layout. With any of the needs below, plan one: a preset if one fits. Only --space
+needs a store.
+
+With --sql, print expressions for an ID's time and fields, and for the first ID
+of a time.
 
 A plan leaves room for rolling deploys: four workers for each replica, or two if
 bits are short. If no layout meets the needs, the error says which to relax.`,
 		Example: `  firn layout
   firn layout js53
   firn layout snowflake,epoch=2025-01-01 --json
+  firn layout --space orders --sql postgres
   firn layout --replicas 200 --rate 5000 --javascript
   firn layout --spreadsheet --oldest 2012-03-01 --years 20`,
 		Args: func(cmd *cobra.Command, args []string) error { return noArgs(cmd, args[min(len(args), 1):]) },
@@ -32,12 +41,23 @@ bits are short. If no layout meets the needs, the error says which to relax.`,
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
-			return oneOf(firn.Presets()...)(cmd, args, prefix)
+			return oneOf(firn.LayoutNames()...)(cmd, args, prefix)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			need := firstGiven(cmd, "replicas", "rate", "years", "oldest", "digits", "javascript", "spreadsheet")
-			if need != "" && len(args) > 0 {
-				return misuse(cmd, fmt.Sprintf("--%s is for planning a layout, and cannot go with a spec", need))
+			switch stray := firstGiven(cmd, "column", "time-column"); {
+			case need != "" && (len(args) > 0 || space != "" || sql.dialect != ""):
+				return misuse(cmd, fmt.Sprintf("--%s is for planning a layout, and cannot go with a spec, --space or --sql", need))
+			case space != "" && len(args) > 0:
+				return misuse(cmd, "give a spec or --space, not both")
+			case stray != "" && sql.dialect == "":
+				return misuse(cmd, fmt.Sprintf("--%s needs --sql", stray))
+			case space != "" || sql.dialect != "" && len(args) == 0:
+				layout, err := a.snowflakeOf(cmd, origin{space: space})
+				if err != nil {
+					return err
+				}
+				args = []string{layout.String()}
 			}
 			if spreadsheet && (needs.Digits == 0 || needs.Digits > firn.SpreadsheetDigits) {
 				needs.Digits = firn.SpreadsheetDigits
@@ -53,7 +73,7 @@ bits are short. If no layout meets the needs, the error says which to relax.`,
 			case len(args) > 0:
 				reports, err = explainLayouts(args)
 			default:
-				reports, err = explainLayouts(firn.Presets())
+				reports, err = explainLayouts(firn.LayoutNames())
 				write = writeLayoutTable
 			}
 			if err != nil {
@@ -61,6 +81,8 @@ bits are short. If no layout meets the needs, the error says which to relax.`,
 			}
 			if asJSON {
 				write = writeJSONLines
+			} else if sql.dialect != "" {
+				write = sql.write
 			}
 			var text bytes.Buffer
 			if err := write(&text, reports); err != nil {
@@ -79,6 +101,12 @@ bits are short. If no layout meets the needs, the error says which to relax.`,
 	flags.BoolVar(&needs.JavaScript, "javascript", false, "plan for IDs that are exact as JavaScript numbers")
 	flags.BoolVar(&spreadsheet, "spreadsheet", false, "plan for IDs that are exact in spreadsheets: at most 15 digits")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object a line for each layout")
+	a.addSpaceFlag(cmd, &space, "use the layout of this `SPACE`")
+	flags.Func("sql", "print SQL for this `DATABASE`: postgres, or mysql, which also suits MariaDB", into(&sql.dialect, parseDialect))
+	completeFlag(cmd, "sql", oneOf(string(postgresSQL), string(mySQL)))
+	flags.Func("column", "in SQL, the `COLUMN` that holds the ID (default id)", into(&sql.column, parseSQLColumn))
+	flags.Func("time-column", "in SQL, the `COLUMN` that holds a time (default created_at)", into(&sql.timeColumn, parseSQLColumn))
+	cmd.MarkFlagsMutuallyExclusive("json", "sql")
 	return cmd
 }
 
@@ -90,6 +118,9 @@ func explainLayouts(specs []string) ([]layoutReport, error) {
 			return nil, err
 		}
 		reports[i] = reportLayout(l)
+		if name := strings.ToLower(spec); slices.Contains(firn.LayoutNames(), name) {
+			reports[i].Layout = name // which l does not know, if it is an alias
+		}
 	}
 	return reports, nil
 }

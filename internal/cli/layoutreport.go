@@ -77,7 +77,7 @@ func reportLayout(l firn.Layout) layoutReport {
 
 func writeLayoutTable(w io.Writer, reports []layoutReport) error {
 	table := newTable(w)
-	fmt.Fprintln(table, "PRESET\tBITS\tDIGITS\tWORKERS\tIDS/S EACH\tTICK\tEPOCH\tENDS")
+	fmt.Fprintln(table, "LAYOUT\tBITS\tDIGITS\tWORKERS\tIDS/S EACH\tTICK\tEPOCH\tENDS")
 	for _, r := range reports {
 		l := r.layout
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\t%v\t%s\t%s\n",
@@ -89,7 +89,7 @@ func writeLayoutTable(w io.Writer, reports []layoutReport) error {
 func writeLayout(w io.Writer, reports []layoutReport) error {
 	r, now, table := reports[0], time.Now(), newTable(w)
 	row := func(name, text string) { fmt.Fprintf(table, "%s\t%s\n", name, text) }
-	if r.Layout != r.Spec {
+	if _, isPreset := firn.Preset(r.Layout); isPreset {
 		row("preset", r.Layout)
 	}
 	var fields []string

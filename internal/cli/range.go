@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"regexp"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +20,7 @@ type search struct {
 	times  typedTimes
 	form   firn.Form
 	column string
+	every  calendarUnit // zero without --every
 }
 
 func (a *app) rangeCommand() *cobra.Command {
@@ -27,9 +32,13 @@ func (a *app) rangeCommand() *cobra.Command {
 not including, TO. So a primary key can serve as a time index.
 
 A date alone is its midnight, and a time may be "now". A tick that lies partly
-inside counts whole.`,
+inside counts whole.
+
+With --every, print a line for each whole day, month or year that the span
+touches: its name, LOW and HIGH. Each HIGH is the next LOW, as partitions need.`,
 		Example: `  firn range 2026-03-01 2026-04-01 --tz Asia/Shanghai
-  firn range 2026-03-01T08:00:00Z now --space orders --sql orders.id`,
+  firn range 2026-03-01T08:00:00Z now --space orders --sql orders.id
+  firn range 2027-01-01 2028-01-01 --every month --space orders --tz UTC`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 2 {
 				return misuse(cmd, "give two times, FROM and TO, each in quotes if it has a space")
@@ -41,6 +50,8 @@ inside counts whole.`,
 	addFormFlag(cmd, "format", &s.form, "write the bounds in this `FORM`")
 	s.times.addFlag(cmd)
 	cmd.Flags().Func("sql", "print an SQL condition on this integer `COLUMN`", into(&s.column, parseSQLColumn))
+	cmd.Flags().Func("every", "print the bounds of each `PERIOD` in the zone of --tz: day, month or year", into(&s.every, parseCalendarUnit))
+	completeFlag(cmd, "every", oneOf("day", "month", "year"))
 	return cmd
 }
 
@@ -64,11 +75,20 @@ func (a *app) search(cmd *cobra.Command, fromText, toText string, s search) erro
 	if err != nil {
 		return err
 	}
-	text := s.form.Format(lo) + " " + s.form.Format(hi)
-	if s.column != "" {
-		text = fmt.Sprintf("%s >= %d AND %s < %d", s.column, lo, s.column, hi)
+	text := s.format(lo, hi)
+	if s.every != (calendarUnit{}) {
+		s.times.assumedUTC = s.times.zone == nil
+		partitions, err := s.every.partitions(layout, from, to, cmp.Or(s.times.zone, time.UTC))
+		if err != nil {
+			return err
+		}
+		var lines strings.Builder
+		for _, p := range partitions {
+			lines.WriteString(p.name + " " + s.format(p.lo, p.hi))
+		}
+		text = lines.String()
 	}
-	if _, err := fmt.Fprintln(cmd.OutOrStdout(), text); err != nil {
+	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
 		return err
 	}
 	s.times.noteZone(cmd)
@@ -79,6 +99,14 @@ func (a *app) search(cmd *cobra.Command, fromText, toText string, s search) erro
 		a.log.Warn(fmt.Sprintf("the range is empty, as layout %s begins only on %s", layout, spaces.FormatTime(layout.Epoch())))
 	}
 	return nil
+}
+
+// format returns the line for a pair of bounds.
+func (s search) format(lo, hi firn.ID) string {
+	if s.column != "" {
+		return fmt.Sprintf("%s >= %d AND %s < %d\n", s.column, lo, s.column, hi)
+	}
+	return s.form.Format(lo) + " " + s.form.Format(hi) + "\n"
 }
 
 // parseSQLColumn accepts only what is a column's name in SQL and nothing more. It

@@ -47,11 +47,22 @@ func New(layout firn.Layout, form firn.Form, zone *time.Location) *Decoder {
 	return &Decoder{layout: layout, form: form, zone: zone, fields: layout.Fields()[1:], earliest: earliestIn(layout)}
 }
 
-// Decode reads one ID, after cleaning it of quotes, spaces and trailing commas.
+// Decode reads one ID, or a link that holds one, after cleaning it of quotes,
+// spaces and trailing commas.
 func (d *Decoder) Decode(text string) (Reading, error) {
 	text = clean(text)
+	r, err := d.decodeBare(text)
+	if err != nil {
+		if link, ok := parseLink(text); ok {
+			return d.decodeLink(link)
+		}
+	}
+	return r, err
+}
+
+func (d *Decoder) decodeBare(text string) (Reading, error) {
 	// Digits alone are an integer that is too long, although 26 of them would spell a ULID.
-	if len(text) >= ulid.EncodedSize && strings.Trim(text, "0123456789") != "" {
+	if len(text) >= ulid.EncodedSize && !isDigits(text) {
 		if u, err := ulid.ParseStrict(text); err == nil {
 			return Reading{Kind: ULID, Text: u.String(), Time: ulid.Time(u.Time()).UTC()}, nil
 		}
@@ -88,6 +99,9 @@ func ParseID(form firn.Form, text string) (firn.ID, error) {
 	if err == nil {
 		return id, nil
 	}
+	if whole, fraction, _ := strings.Cut(text, "."); form == firn.Decimal && fraction == "0" && len(whole) > firn.SpreadsheetDigits && isDigits(whole) {
+		return 0, fmt.Errorf("ID %.40q has been a float, which keeps only about 16 digits: export IDs as text, with all their digits", text)
+	}
 	for _, other := range []firn.Form{firn.Decimal, firn.Base32, firn.Base62, firn.Hex} {
 		if _, otherErr := other.Parse(text); otherErr == nil {
 			return 0, fmt.Errorf("%w: if it is %s, state that format", err, other)
@@ -95,3 +109,5 @@ func ParseID(form firn.Form, text string) (firn.ID, error) {
 	}
 	return 0, err
 }
+
+func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }

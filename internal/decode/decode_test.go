@@ -85,7 +85,7 @@ func TestDoubts(t *testing.T) {
 		{"tsid", made("snowflake", now), "snowflake (2026-06-01), twitter (2026-06-01)"},
 		{"snowflake", made("js53", now), "js53 (2026-06-01)"},
 		{"idcreator", made("js53", now), "so soon after its epoch"},
-		{"js53", "12345", "no preset gives"},
+		{"js53", "12345", "no named layout gives"},
 		{"js53,epoch=2026-06-01", "12345", ""},
 		{"js53", "7ZZZZZZZZZZZZZZZZZZZZZZZZZ", "10889-08-02, which is in the future"},
 	} {
@@ -205,7 +205,7 @@ func FuzzLines(f *testing.F) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, seed := range []string{"'175928847299117063',", "{017F22E2-79B0-7CC3-98C4-DC0C0C07398F}", "01FWHE4YDGFK1SHH6W1G60EECF"} {
+	for _, seed := range []string{"'175928847299117063',", `="12"`, "https://discord.com/channels/81384788765712384/81384788765712385/175928847299117063?a=b", "{017F22E2-79B0-7CC3-98C4-DC0C0C07398F}", "01FWHE4YDGFK1SHH6W1G60EECF"} {
 		f.Add(seed)
 	}
 	d := decoderOf("discord")
@@ -227,7 +227,7 @@ func FuzzDecode(f *testing.F) {
 			}
 			return -1
 		}, text)
-		if r.Kind == Integer && strings.TrimLeft(digits, "0") != strings.TrimLeft(object.ID, "0") {
+		if _, isLink := parseLink(clean(text)); !isLink && r.Kind == Integer && strings.TrimLeft(digits, "0") != strings.TrimLeft(object.ID, "0") {
 			t.Errorf("%q was read as %s", text, object.ID)
 		}
 	})

@@ -1,8 +1,11 @@
 package decode
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/firnid/firn"
@@ -18,9 +21,8 @@ const (
 // lands just after the epoch: any 53-bit ID within 25 days of a 63-bit layout's.
 // A layout of the user's own may have been in use from its first moment.
 func earliestIn(layout firn.Layout) time.Time {
-	_, isPreset := firn.Preset(layout.String())
 	switch {
-	case !isPreset:
+	case !slices.ContainsFunc(namedLayouts(), func(n named) bool { return n.layout == layout }):
 		return layout.Epoch()
 	case layout.Epoch().Year() < 2000:
 		return time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -42,7 +44,7 @@ func (d *Decoder) Plausible(r Reading, now time.Time) bool {
 	return within(r.Time, d.earliest, now)
 }
 
-// Doubt says why r is not [Decoder.Plausible], and which presets give a likely date.
+// Doubt says why r is not [Decoder.Plausible], and which layouts give a likely date.
 func (d *Decoder) Doubt(r Reading, now time.Time) string {
 	date, why := r.Time.In(d.zone).Format(time.DateOnly), "in the future"
 	if r.Kind != Integer {
@@ -54,17 +56,52 @@ func (d *Decoder) Doubt(r Reading, now time.Time) string {
 	return fmt.Sprintf("layout %s gives ID %d the date %s, which is %s: %s", d.layout, r.ID, date, why, suggest(r.ID, now))
 }
 
-// suggest lists the presets under which id has a plausible date.
+// suggest lists the named layouts under which id has a plausible date, the likeliest first.
 func suggest(id firn.ID, now time.Time) string {
-	var likely []string
-	for _, name := range firn.Presets() {
-		layout, _ := firn.Preset(name)
-		if id <= layout.Max() && within(layout.Time(id), earliestIn(layout), now) {
-			likely = append(likely, fmt.Sprintf("%s (%s)", name, layout.Time(id).Format(time.DateOnly)))
-		}
-	}
+	likely := slices.DeleteFunc(slices.Clone(namedLayouts()), func(n named) bool { return !n.fits(id, now) })
 	if len(likely) == 0 {
-		return "no preset gives a likely date, so it may be masked, a counter's or of another layout"
+		return "no named layout gives a likely date, so it may be masked, a counter's or of another layout"
 	}
-	return "these presets give a likely date: " + strings.Join(likely, ", ")
+	slices.SortStableFunc(likely, func(a, b named) int { return cmp.Compare(b.chance(id, now), a.chance(id, now)) })
+	hints := make([]string, len(likely))
+	for i, n := range likely {
+		hints[i] = fmt.Sprintf("%s (%s)", n.name, n.layout.Time(id).Format(time.DateOnly))
+	}
+	return "these layouts give a likely date, the likeliest first: " + strings.Join(hints, ", ")
+}
+
+// A named is a layout that has a name.
+type named struct {
+	name   string
+	layout firn.Layout
+}
+
+var namedLayouts = sync.OnceValue(func() (all []named) {
+	for _, name := range firn.LayoutNames() {
+		all = append(all, named{name, firn.MustParseLayout(name)})
+	}
+	return all
+})
+
+func (n named) fits(id firn.ID, now time.Time) bool {
+	return id <= n.layout.Max() && within(n.layout.Time(id), earliestIn(n.layout), now)
+}
+
+// chance estimates, up to a factor that all layouts share, how likely it is that
+// someone has this very ID from this layout. It assumes that people mostly decode
+// recent IDs, of the large services or of firn's defaults, and that a field is as
+// often a small count as any number at all.
+func (n named) chance(id firn.ID, now time.Time) float64 {
+	const year = 365 * day
+	age := float64(now.Unix()-n.layout.Time(id).Unix()) + year.Seconds()
+	chance := n.layout.Tick().Seconds() / age
+	for _, f := range n.layout.Fields()[1:] {
+		value := float64(f.Of(id))
+		chance *= (1/(float64(f.Max())+1) + 1/((value+1)*(value+2))) / 2
+	}
+	switch n.name {
+	case "snowflake", "twitter", "js53", "discord", "instagram", "mastodon", "unix":
+		chance *= 256
+	}
+	return chance
 }

@@ -17,13 +17,17 @@ import (
 // MaxLine is the most bytes that a line of input may have, as UTF-8.
 const MaxLine = 1024
 
-// clean strips what surrounds a pasted ID: spaces, quotes, invisible marks and
-// trailing commas or semicolons. It changes nothing inside the ID.
+// clean strips what surrounds a pasted ID: spaces, quotes, invisible marks, trailing
+// commas or semicolons, and the = of a spreadsheet's ="123". It changes nothing inside the ID.
 func clean(text string) string {
 	if text == "" || isPlain(text[0]) && isPlain(text[len(text)-1]) {
 		return text
 	}
-	return strings.TrimRightFunc(strings.TrimLeftFunc(text, isWrapping), func(r rune) bool {
+	text = strings.TrimLeftFunc(text, isWrapping)
+	if quoted, ok := strings.CutPrefix(text, `="`); ok {
+		text = strings.TrimLeftFunc(quoted, isWrapping)
+	}
+	return strings.TrimRightFunc(text, func(r rune) bool {
 		return isWrapping(r) || strings.ContainsRune(",;，；、", r)
 	})
 }

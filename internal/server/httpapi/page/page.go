@@ -40,11 +40,11 @@ func Find(name string) (file File, ok bool) {
 	return File{types[path.Ext(name)], content}, err == nil
 }
 
-// withPresets fills in the page's list of presets. It uses no template, since
+// withPresets fills in the page's list of layouts. It uses no template, since
 // one that is reachable makes the linker keep every unused method: 10 MB of them.
 func withPresets(page string) string {
 	var options strings.Builder
-	for _, name := range firn.Presets() {
+	for _, name := range firn.LayoutNames() {
 		fmt.Fprintf(&options, `<option value="layout=%[1]s">%[1]s</option>`, html.EscapeString(name))
 	}
 	return strings.Replace(page, "<!-- presets -->", options.String(), 1)

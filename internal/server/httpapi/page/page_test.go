@@ -240,6 +240,8 @@ func decoding(v *visit) {
 	v.see("#decoded", "2016-04-30 11:18:25.796 UTC", "process", "5 bits")
 	v.enter("#id", "017f22e2-79b0-7cc3-98c4-dc0c0c07398f")
 	v.see("#decoded", "UUIDv7", "2022-02-22 19:22:22.000 UTC")
+	v.enter("#id", "https://example.com/someone/status/7130316800000020481?s=20")
+	v.see("#decoded .alert", "likeliest first: unix (2023-11-14)")
 	v.enter("#id", "1.23457E+18")
 	v.see("#decoded .alert", "rounded")
 	v.enter("#id", "<b>/?#%\r")
