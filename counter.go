@@ -31,6 +31,15 @@ type CounterOptions struct {
 	Now func() time.Time
 }
 
+// hold returns MaxHold or its default, and refuses one that is out of range.
+func (o CounterOptions) hold() (time.Duration, error) {
+	hold := cmp.Or(o.MaxHold, refill.DefaultHold)
+	if hold < refill.ShortestHold || hold > refill.LongestHold {
+		return 0, fmt.Errorf("MaxHold is %v: use %v to %v, or 0 for the default", hold, refill.ShortestHold, refill.LongestHold)
+	}
+	return hold, nil
+}
+
 // A Counter issues short, dense numbers. It is safe for concurrent use, and one
 // per space serves a whole process. Unless it is shuffled, a call that starts
 // after another has returned gets a larger number.
@@ -55,9 +64,9 @@ func OpenCounter(ctx context.Context, store Store, name string, opts CounterOpti
 }
 
 func openCounter(ctx context.Context, w *era.Watcher, v *era.View, name string, found record.Found, opts CounterOptions) (*Counter, error) {
-	hold := cmp.Or(opts.MaxHold, refill.DefaultHold)
-	if hold < refill.ShortestHold || hold > refill.LongestHold {
-		return nil, fmt.Errorf("MaxHold is %v: use %v to %v, or 0 for the default", hold, refill.ShortestHold, refill.LongestHold)
+	hold, err := opts.hold()
+	if err != nil {
+		return nil, err
 	}
 	if err := found.CheckCounter(); err != nil {
 		return nil, err

@@ -60,6 +60,9 @@ func OpenFamily(ctx context.Context, store Store, name string, opts FamilyOption
 	case opts.MaxOpen < 0:
 		return nil, errs.InSpace(name, fmt.Errorf("MaxOpen is %d: use 1 or more, or 0 for the default", opts.MaxOpen))
 	}
+	if _, err := opts.hold(); err != nil {
+		return nil, errs.InSpace(name, err)
+	}
 	if _, err := Lookup(ctx, store, name); err != nil {
 		return nil, err
 	}

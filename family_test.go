@@ -131,6 +131,9 @@ func TestOpenFamilyRefusals(t *testing.T) {
 		}
 		wantError(w, open("order:*", firn.FamilyOptions{IdleTimeout: 60}), "IdleTimeout")
 		wantError(w, open("order:*", firn.FamilyOptions{MaxOpen: -1}), "MaxOpen")
+		for _, hold := range []time.Duration{-time.Minute, 600, 13 * time.Hour} {
+			wantError(w, open("order:*", firn.FamilyOptions{CounterOptions: firn.CounterOptions{MaxHold: hold}}), "MaxHold")
+		}
 	})
 }
 
