@@ -14,6 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/firnid/firn"
+	"github.com/firnid/firn/internal/testkit"
 	"github.com/firnid/firn/sqlitestore"
 )
 
@@ -33,7 +34,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("FIRN_STORE", filepath.Join(env.WorkDir, "ids.db"))
 			env.Setenv("GORACE", noRacePause)
-			env.Setenv("YEAR", time.Now().UTC().Format("2006"))
+			env.Setenv("YEAR", strconv.Itoa(testkit.Year()))
 			soon, err := firn.MustParseLayout("snowflake").Make(firn.Parts{Time: time.Now().Add(time.Hour)})
 			env.Setenv("IN_AN_HOUR", soon.String())
 			return err

@@ -61,3 +61,11 @@ func Until(tb testing.TB, what string, holds func() bool) {
 		return nil
 	})
 }
+
+// Year returns the year in UTC, for a test that needs it to last. It first waits
+// out the year's last two minutes.
+func Year() int {
+	year := time.Now().Add(2 * time.Minute).UTC().Year()
+	time.Sleep(time.Until(time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC)))
+	return year
+}

@@ -17,7 +17,8 @@ import (
 )
 
 func TestDatedSerials(t *testing.T) {
-	r, ctx, year := start(t, setup{}), t.Context(), time.Now().UTC().Year()
+	year := testkit.Year()
+	r, ctx := start(t, setup{}), t.Context()
 	r.counter("serial", firn.CounterSpec{Pattern: "单/{yyyy}#{n:6}", Zone: "UTC"})
 	r.wantStatus(errOf(r.Reserve(ctx, &firnv1.ReserveRequest{Space: "serial", Count: 5})), codes.InvalidArgument, "its numbers repeat")
 	drawn := 0

@@ -7,16 +7,15 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/testkit"
 )
 
 func TestDatedSerials(t *testing.T) {
+	year := testkit.Year()
 	r := newRig(t, setup{})
 	r.counter("serial", firn.CounterSpec{Pattern: "SO{yyyy}-{n:6}", Zone: "UTC"})
-	year := time.Now().UTC().Year()
 	text := func(n int) string { return fmt.Sprintf("SO%d-%06d", year, n) }
 	r.ask("GET /v1/next/serial").is(text(1) + "\n")
 

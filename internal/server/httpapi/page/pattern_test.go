@@ -12,9 +12,9 @@ import (
 
 func patterns(v *visit) {
 	const spec = "券/{yyyy}#+{n:6}{check}"
+	year := strconv.Itoa(testkit.Year())
 	v.counter("coupon", firn.CounterSpec{Pattern: spec, Zone: "UTC"})
 	code := testkit.Must(testkit.Must(pattern.New(spec, "UTC")).Format(pattern.Parts{Time: time.Now(), N: 1234}))
-	year := strconv.Itoa(time.Now().UTC().Year())
 	v.serve(nil)
 	v.open()
 	v.see("#rows", spec, "999,999 left", "restarts in")
