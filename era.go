@@ -117,7 +117,8 @@ func Recover(ctx context.Context, store Store, skip int64) error {
 // RecoverFamily makes the members of a family that are first used from now on
 // begin at its start again, after [Recover]. Call it once every member that the
 // restore lost has been used or raised, or will never be used again. It does the
-// same for the periods of a counter with a date.
+// same for the periods of a counter with a date, the present one too: if the restore
+// lost that, its texts repeat unless you [Raise] it before the next is drawn.
 func RecoverFamily(ctx context.Context, store Store, family string) error {
 	if err := spacename.CheckOrFamily(family); err != nil {
 		return errs.InSpace(family, err)

@@ -74,7 +74,7 @@ all the processes that share a store.`,
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 
 	flags := root.PersistentFlags()
-	flags.Func("store", "`LOCATION` of the store: a file's path, or a postgres://, mysql://, redis://, etcd://, zk:// or firn:// URL\n(default $FIRN_STORE, or firn/ids.db in your state directory)", func(s string) error {
+	flags.Func("store", "`LOCATION` of the store: a file's path, or a postgres://, mysql://, redis://, etcd://, zk:// or firn:// URL\n(default $FIRN_STORE, or the systemd service's store, or firn/ids.db in your state directory)", func(s string) error {
 		a.location = &s
 		return nil
 	})

@@ -17,9 +17,10 @@ func (a *app) recoverCommand() *cobra.Command {
 	var (
 		skip   int64
 		family string
+		yes    bool
 	)
 	cmd := &cobra.Command{
-		Use:   "recover --skip N | --family FAMILY",
+		Use:   "recover --skip N | --family FAMILY [--yes]",
 		Short: "Reopen every counter after a restore",
 		Long: `Reopen every counter after the store has lost writes, as in a restore. Each one
 skips N numbers, so N must be more than the busiest counter can have reserved
@@ -32,8 +33,9 @@ starts N further on. End that with --family, once no caller can ask for a member
 that was first used between the backup and the restore.
 
 A counter with a date skips only in periods that had begun, or were about to, so
-its skip ends by itself. --family ends it early for periods that have no record:
-use that only if none of them has issued anything.`,
+its skip ends by itself. --family with --yes ends it early, for every period that
+has no record. THAT REPEATS whatever such a period had issued, unless you raise
+the counter before anything draws from it.`,
 		Example: `  firn recover --skip 1000000
   firn recover --family 'order:*'`,
 		Args: noArgs,
@@ -43,7 +45,7 @@ use that only if none of them has issued anything.`,
 			}
 			return a.onStore(cmd.Context(), func(ctx context.Context, store firn.Store) error {
 				if family != "" {
-					return recoverFamily(ctx, cmd.OutOrStdout(), store, family)
+					return recoverFamily(ctx, cmd.OutOrStdout(), store, family, yes)
 				}
 				return recoverCounters(ctx, cmd.OutOrStdout(), store, skip)
 			})
@@ -54,8 +56,10 @@ use that only if none of them has issued anything.`,
 		family = name
 		return spacename.CheckOrFamily(name)
 	})
+	cmd.Flags().BoolVar(&yes, "yes", false, "with --family, accept that a counter with a date begins its present period again")
 	completeFlag(cmd, "family", a.completeSpaceOrFamily)
 	cmd.MarkFlagsMutuallyExclusive("skip", "family")
+	cmd.MarkFlagsMutuallyExclusive("skip", "yes")
 	return cmd
 }
 
@@ -93,7 +97,7 @@ func describeRecovered(all []firn.Space) string {
 	return spent + families + "A space that was created after the backup is gone: create it again within the hour, and it skips as many.\n"
 }
 
-func recoverFamily(ctx context.Context, out io.Writer, store firn.Store, family string) error {
+func recoverFamily(ctx context.Context, out io.Writer, store firn.Store, family string, yes bool) error {
 	space, err := spaces.Lookup(ctx, store, family)
 	subject := "Members"
 	switch {
@@ -101,6 +105,9 @@ func recoverFamily(ctx context.Context, out io.Writer, store firn.Store, family 
 		return fmt.Errorf("--family: %q is not a family's name, such as 'order:*', or that of a counter with a date", family)
 	case err != nil:
 		return err
+	case space.Counter.Zone != "" && !yes:
+		return fmt.Errorf(`%s has a date, so its skip ends by itself, and ending it early can repeat the present period's numbers: `+
+			`to do so, stop its users, add --yes, and then run "firn raise" with the highest number in use`, family)
 	case space.Counter.Zone != "":
 		subject = "Periods"
 	}
