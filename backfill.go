@@ -20,15 +20,18 @@ const maxBackfillRows = 1_000_000_000
 
 // A Backfill gives old rows IDs that carry their old times. Those IDs never
 // meet live ones or another backfill's. Add each row's time, in any order, and
-// then call Reserve. It takes about 14 bytes a row.
+// then call Reserve. The IDs sort as the times do, also within a tick, and in
+// the order added among equal times. It takes about 14 bytes a row, or 22 if
+// times are finer than the tick.
 //
 // A backfill spends, for good, one slot's past from its earliest time to its
 // latest, and more slots where a tick has more rows than a slot holds. So do a
 // whole table at once, or in parts that go through time in one direction.
 type Backfill struct {
-	space Space
-	ids   []ID // until Reserve, each row's tick and key alone
-	now   time.Time
+	space   Space
+	ids     []ID // until Reserve, each row's tick and key alone
+	offsets backfill.Offsets
+	now     time.Time
 
 	// What Check and Reserve have worked out, until the next Add.
 	rows  *backfill.Rows[ID]
@@ -77,6 +80,7 @@ func (b *Backfill) add(t time.Time, key int64) error {
 	if err := checkAboveFloor(*l, first, b.space.Floor); err != nil {
 		return err
 	}
+	b.offsets.Set(len(b.ids), t.Sub(l.grid.TimeOf(l.grid.TickIn(int64(first)))))
 	b.ids, b.rows = append(b.ids, first|ID(key)), nil
 	return nil
 }
@@ -104,7 +108,7 @@ func (b *Backfill) Check() error {
 
 func (b *Backfill) rank(pool grid.Pool) (err error) {
 	if b.rows == nil {
-		b.rows, err = backfill.Rank(b.space.Layout.grid, b.ids, pool.Size())
+		b.rows, err = backfill.Rank(b.space.Layout.grid, b.ids, &b.offsets, pool.Size())
 		b.token = record.RandomToken()
 	}
 	return err
@@ -116,21 +120,37 @@ func (b *Backfill) rank(pool grid.Pool) (err error) {
 // If the space's past has too little room, it fails with [ErrExhausted] before
 // reserving anything, unless another backfill or a generator takes the room meanwhile.
 func (b *Backfill) Reserve(ctx context.Context, store Store) ([]ID, error) {
-	var ids []ID
+	var reserved []int64
 	err := inEra(ctx, store, func(v *era.View) (err error) {
-		if err = v.Doubt(); err == nil {
-			ids, err = b.reserve(ctx, v)
-		}
+		reserved, err = b.reserve(ctx, v, v)
 		return err
 	})
-	if err != nil {
+	if err != nil || len(b.ids) == 0 {
 		return nil, errs.InSpace(b.space.Name, err)
 	}
-	b.ids, b.rows = nil, nil
+	ids := b.rows.Place(reserved)
+	b.ids, b.offsets, b.rows = nil, backfill.Offsets{}, nil
 	return ids, nil
 }
 
-func (b *Backfill) reserve(ctx context.Context, store *era.View) ([]ID, error) {
+// DryRun fails as Reserve would now, but reserves nothing and keeps the rows.
+func (b *Backfill) DryRun(ctx context.Context, store Store) error {
+	return errs.InSpace(b.space.Name, inEra(ctx, store, func(v *era.View) error {
+		_, err := b.reserve(ctx, v, unwritten{v})
+		return err
+	}))
+}
+
+// An unwritten store acknowledges writes, and drops them.
+type unwritten struct{ *era.View }
+
+func (unwritten) CompareAndSwap(context.Context, string, []byte, []byte) error { return nil }
+
+// reserve returns the slot of each layer, whose period it has written to target.
+func (b *Backfill) reserve(ctx context.Context, store *era.View, target record.Store) ([]int64, error) {
+	if err := store.Doubt(); err != nil {
+		return nil, err
+	}
 	name, l := b.space.Name, b.space.Layout
 	stored, err := record.ReadSpace(ctx, store, name)
 	if err != nil {
@@ -153,11 +173,7 @@ func (b *Backfill) reserve(ctx context.Context, store *era.View) ([]ID, error) {
 	if err := b.checkNotLost(store.Lost(&l.grid, stored.Record)); err != nil {
 		return nil, err
 	}
-	reserved, err := slots.ReservePast(ctx, store, name, *l.named(), pool, b.rows.Layers, b.token)
-	if err != nil {
-		return nil, err
-	}
-	return b.rows.Place(reserved), nil
+	return slots.ReservePast(ctx, target, name, *l.named(), pool, b.rows.Layers, b.token)
 }
 
 // checkNotLost fails if a row lies in a period whose reservations the store has lost.

@@ -83,6 +83,66 @@ func TestBackfillOfRandomRows(t *testing.T) {
 	}
 }
 
+func TestBackfillSortsByTimeAndThenAsAdded(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	for _, spec := range []string{
+		"snowflake", "snowflake,sequence=1", "yitter", "sonyflake,sequence=3", "time=41,a=3,sequence=3,b=3,epoch=2020-01-01",
+		"time=41,worker=6,sequence=3,user=4,key=user,epoch=2020-01-01", "time=20,worker=8,sequence=4,tick=24h,epoch=2020-01-01",
+	} {
+		inWorld(t, func(w *world) {
+			w.createSnowflake(spec, firn.Workers{})
+			l, p := firn.MustParseLayout(spec), w.process()
+			var batches [][]firn.ID
+			for _, parts := range []int64{1, 5, 1e6} { // of a tick
+				var times []time.Time
+				for tick := range 40 {
+					start := today.Truncate(l.Tick()).Add(-time.Duration(1+tick) * l.Tick())
+					for range 1 + random.IntN(4<<random.IntN(4)) + random.IntN(2)*int(min(l.PerTick(), 64)) {
+						times = append(times, start.Add(l.Tick()/time.Duration(parts)*time.Duration(random.Int64N(parts))))
+					}
+				}
+				random.Shuffle(len(times), func(i, j int) { times[i], times[j] = times[j], times[i] })
+				b, order := testkit.Must(firn.NewBackfill(w.inspect("orders"))), make([]int, len(times))
+				key, keyed := l.Key()
+				for i, at := range times {
+					if order[i] = i; keyed {
+						testkit.Check(w, b.AddWith(at, int64(i%16)))
+					} else {
+						testkit.Check(w, b.Add(at))
+					}
+					if i == len(times)/2 {
+						testkit.Check(w, b.Check()) // these rows are then ranked twice
+					}
+				}
+				ids := testkit.Must(b.Reserve(w.Context(), p))
+				slices.SortStableFunc(order, func(a, b int) int { return times[a].Compare(times[b]) })
+				for n, i := range order {
+					if n > 0 && ids[i] <= ids[order[n-1]] || !l.Time(ids[i]).Equal(times[i].Truncate(l.Tick())) || keyed && key.Of(ids[i]) != int64(i%16) {
+						w.Fatalf("%s: row %d at %v got %d, which is out of order or has another time or key", spec, i, times[i], ids[i])
+					}
+				}
+				batches = append(batches, ids)
+			}
+			wantDistinct(w, batches...)
+		})
+	}
+}
+
+func TestBackfillDryRun(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.createSnowflake("js53", firn.Workers{})
+		p, yesterday := w.process(), today.AddDate(0, 0, -1)
+		b := testkit.Must(firn.NewBackfill(w.inspect("orders")))
+		for range 2049 {
+			testkit.Check(w, b.Add(yesterday))
+		}
+		testkit.Check(w, b.DryRun(w.Context(), p))
+		w.process().backfill(slices.Repeat([]time.Time{yesterday}, 1025)...)
+		wantIs(w, b.DryRun(w.Context(), p), firn.ErrExhausted)
+		wantEqual(w, "writes", p.writes.Load(), 0)
+	})
+}
+
 func TestBackfillInPartsReusesSlots(t *testing.T) {
 	for _, direction := range []int{1, -1} {
 		inWorld(t, func(w *world) {
