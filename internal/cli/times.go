@@ -44,8 +44,11 @@ func parseInUTC(text string) (time.Time, error) { return parseTime(text, time.UT
 
 // parseTime reads a time for a command that has no --date-order.
 func parseTime(text string, zone *time.Location) (time.Time, error) {
+	if len(text) > len("1551398400125") && len(text) != len("20190301080000") && strings.Trim(text, "0123456789") == "" {
+		return time.Time{}, fmt.Errorf(`%.40q looks like an ID: write a time like 2019-03-01 08:00:00, or find the ID's with "firn decode"`, text)
+	}
 	instant, err := when.Parser{Zone: zone}.Parse(text)
-	if errors.Is(err, when.ErrNoOrder) {
+	if errors.Is(err, when.ErrNoOrder) || errors.Is(err, when.ErrShortYear) {
 		err = fmt.Errorf("%w: write the year first, as in 2019-04-03", err)
 	}
 	return instant, err

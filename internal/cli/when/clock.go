@@ -16,6 +16,10 @@ func (r *reading) clockAndZone() error {
 		r.skipAny("t", ", ", ",", "_", ":")
 	}
 	r.skipAny("at ", "- ")
+	// DB2 writes 2019-03-01-08.00.00, while 2019-03-01-08:00 is a date with an offset.
+	if rest := r.text[r.pos:r.end]; len(rest) >= len("-08.00.00") && rest[0] == '-' && rest[3] == rest[6] && !isDigit(rest[3]) {
+		r.pos++
+	}
 	h := r.half()
 	if h == 0 && !isDigit(r.peek()) {
 		// A sign here would as likely start an hour as an offset.
@@ -58,7 +62,7 @@ func (r *reading) half() (h half) {
 	return h
 }
 
-// clock reads 8:00, 08:00:00.123, 08.00.00, 080000, 8时0分0秒 or a bare hour.
+// clock reads 8:00, 08:00:00.123, 08:00:00:123, 08.00.00, 080000, 080000123, 8时0分0秒 or a bare hour.
 func (r *reading) clock() (hourOnly, ok bool) {
 	n, digits := r.number()
 	switch r.hour = int(n); digits {
@@ -68,6 +72,9 @@ func (r *reading) clock() (hourOnly, ok bool) {
 	case 6:
 		r.hour, r.minute, r.second, r.nano = int(n/1e4), int(n/100%100), int(n%100), r.fraction()
 		return false, true
+	case 9:
+		r.hour, r.minute, r.second, r.nano = int(n/1e7), int(n/1e5%100), int(n/1e3%100), int(n%1e3*1e6)
+		return false, true
 	case 1, 2:
 	default:
 		return false, false
@@ -75,6 +82,10 @@ func (r *reading) clock() (hourOnly, ok bool) {
 	if mark := r.peek(); r.skip(':') || r.skip('.') {
 		if ok = r.small(&r.minute, 2); ok && r.skip(mark) {
 			ok, r.nano = r.small(&r.second, 2), r.fraction()
+			if r.nano == 0 && r.skip(':') { // SQL Server's milliseconds
+				n, digits = r.number()
+				ok, r.nano = ok && digits == 3, int(n*1e6)
+			}
 			return false, ok
 		}
 		return false, ok && mark == ':' // 8.50 may be a decimal number of hours

@@ -8,7 +8,8 @@ import (
 // yearFollows stands for a year that comes after the clock, as date(1) writes it.
 const yearFollows = -1
 
-var errShortYear = errors.New("has a two-digit year, which leaves the century and the order open: write the year with four digits")
+// fullYear puts a two-digit year between 1970 and 2069.
+func fullYear(short int) int { return 1970 + (short+30)%100 }
 
 func (r *reading) date(order Order) error {
 	if isLetter(r.peek()) {
@@ -21,11 +22,17 @@ func (r *reading) date(order Order) error {
 	n, digits := r.number()
 	switch digits {
 	case 1, 2:
+		if start := r.pos; digits == 2 && order == YearFirst {
+			if r.year = fullYear(int(n)); r.yearFirst() == nil {
+				return nil
+			}
+			r.pos = start
+		}
 		return r.yearLast(int(n), order)
 	case 4:
 		r.year = int(n)
 		return r.yearFirst()
-	case 8, 12, 14:
+	case 8, 12, 14, 17:
 		r.pos -= digits - 8 // the rest is the clock
 		for range digits - 8 {
 			n /= 10
@@ -86,49 +93,77 @@ func (r *reading) afterMonthName() error {
 		return errUnknown
 	}
 	r.ordinal()
+	_, err := r.yearOrClock()
+	return err
+}
+
+// yearOrClock reads the year after a day and a month's name, unless a clock comes first.
+func (r *reading) yearOrClock() (short bool, err error) {
 	r.gap()
 	start := r.pos
 	_, digits := r.number()
-	clock := digits <= 2 && r.peek() == ':'
+	// SAS writes 01MAR19:08:00:00.
+	clock := digits <= 2 && r.peek() == ':' && r.text[start-1] == ' '
 	if r.pos = start; clock {
 		r.year = yearFollows
-		return nil
+		return false, nil
 	}
 	return r.lastYear()
+}
+
+// yearAndZone reads the year that follows a clock, and the zone that PostgreSQL puts after it.
+func (r *reading) yearAndZone() error {
+	if short, err := r.lastYear(); err != nil || short {
+		return errUnknown
+	}
+	if !r.hasOffset && r.abbreviation.len() == 0 && r.skip(' ') {
+		return r.zone()
+	}
+	return nil
 }
 
 // yearLast reads the rest of "1 March 2019" or 13/03/2019.
 func (r *reading) yearLast(first int, order Order) error {
 	if r.unit("年", "년") {
-		return errShortYear
+		return ErrShortYear
+	}
+	if order == YearFirst {
+		order = 0 // it says nothing of this date
 	}
 	r.ordinal()
 	gap := r.gap()
 	r.skipAny("of ")
 	if r.monthName() {
 		r.day = first
-		r.gap()
-		return r.lastYear()
+		short, err := r.yearOrClock()
+		if short && order == 0 {
+			return ErrShortYear
+		}
+		return err
 	}
 	var second int
 	if !r.small(&second, 1) || r.gap() != gap {
 		return errUnknown
 	}
-	if err := r.lastYear(); err != nil {
+	switch short, err := r.lastYear(); {
+	case err != nil:
 		return err
+	case short && order == 0:
+		return ErrShortYear
 	}
 	return r.arrange(first, second, gap, order)
 }
 
-func (r *reading) lastYear() error {
+func (r *reading) lastYear() (short bool, err error) {
 	year, digits := r.number()
 	switch r.year = int(year); digits {
 	case 4:
-		return nil
+		return false, nil
 	case 2:
-		return errShortYear
+		r.year = fullYear(r.year)
+		return true, nil
 	}
-	return errUnknown
+	return false, errUnknown
 }
 
 // arrange decides which of two numbers is the day.

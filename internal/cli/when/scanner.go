@@ -97,7 +97,7 @@ func (s *scanner) unit(names ...string) bool {
 	return false
 }
 
-// number reads digits. The value is of use only if there are at most 18.
+// number reads digits. The value is of use only if there are at most 19, and it is not negative.
 func (s *scanner) number() (value int64, digits int) {
 	start, pos := s.pos, s.pos
 	for ; isDigit(s.text[pos]); pos++ {

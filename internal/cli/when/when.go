@@ -16,7 +16,14 @@ var (
 	ErrNoZone = errors.New("has no zone")
 	// ErrNoOrder is the cause when a date needs [Parser.Order].
 	ErrNoOrder = errors.New("does not show whether the day or the month comes first")
+	// ErrShortYear is the cause when a date such as 10/11/12 needs [Parser.Order].
+	ErrShortYear = errors.New("has a two-digit year, which may be its first number or its last")
 )
+
+// NeedsContext reports whether err is about a text that a zone or an order may make a time.
+func NeedsContext(err error) bool {
+	return errors.Is(err, ErrNoZone) || errors.Is(err, ErrNoOrder) || errors.Is(err, ErrShortYear)
+}
 
 var errUnknown = errors.New("is not a time in a known form: write it like 2019-03-01 08:00:00")
 
@@ -27,34 +34,41 @@ type Order uint8
 const (
 	DayFirst Order = iota + 1
 	MonthFirst
+	YearFirst
 )
 
-// ParseOrder reads "day-first" or "month-first", or "dmy" or "mdy".
+// ParseOrder reads "day-first", "month-first" or "year-first", or "dmy", "mdy" or "ymd".
 func ParseOrder(s string) (Order, error) {
 	switch strings.ToLower(s) {
 	case "day-first", "dmy":
 		return DayFirst, nil
 	case "month-first", "mdy":
 		return MonthFirst, nil
+	case "year-first", "ymd":
+		return YearFirst, nil
 	}
-	return 0, fmt.Errorf("%q is not an order of dates: use day-first or month-first", s)
+	return 0, fmt.Errorf("%q is not an order of dates: use day-first, month-first or year-first", s)
 }
 
 // A Parser reads times. The zero Parser takes only those that need no context.
 type Parser struct {
 	// Zone is for times that have no offset of their own.
 	Zone *time.Location
-	// Order is for dates that end in their year. A date that contradicts it is
-	// an error. If it is unstated, dots mean day-first, and any other such date
-	// must have only one reading.
+	// Order is for dates that do not start with a four-digit year. A date that
+	// contradicts it is an error. If it is unstated, dots mean day-first, and any
+	// other such date must have a four-digit year and only one reading.
 	Order Order
 }
 
 // Parse returns the instant that s names, in UTC. A date alone is its midnight.
-// An error starts with s in quotes. Parse allocates only when it fails.
+// An error starts with s in quotes. Parse allocates only when it fails, or at a zone's first use.
 func (p Parser) Parse(s string) (time.Time, error) {
 	var r reading
-	if !r.load(s) {
+	text := s
+	if before, zone := cutZoneName(s); zone != nil {
+		text, p.Zone = before, zone
+	}
+	if !r.load(text) {
 		return time.Time{}, refusal(s, errUnknown)
 	}
 	t, err := r.read(p)
@@ -98,7 +112,7 @@ func (r *reading) read(p Parser) (time.Time, error) {
 		return time.Time{}, err
 	}
 	if r.year == yearFollows {
-		if err := r.lastYear(); err != nil {
+		if err := r.yearAndZone(); err != nil {
 			return time.Time{}, err
 		}
 	}

@@ -32,8 +32,11 @@ func spellings() map[string][]string {
 			"Fri, 01 Mar 2019 00:00:00 GMT", "Fri Mar  1 08:00:00 CST 2019", "Fri Mar 01 00:00:00 +0000 2019", "Fri Mar  1 08:00:00 2019",
 			"Fri Mar 01 2019 08:00:00 GMT+0800 (China Standard Time)", "2019-02-28 18:00:00 -0600 CST", "2019-03-01 08:00:00 +0800 +08",
 			"2019-03-01T08:00+08:00[Asia/Shanghai]", "1551398400", "1551398400000", "1551398400.0",
+			"Fri Mar 01 08:00:00 2019 CST", "Fri 01 Mar 04:00:00 2019 +04", "Fri Mar 01 00:00:00.000 2019 UTC", "Mar  1 2019  8:00AM", "2019-03-01-08.00.00.000000",
+			"2019-02-28 19:00:00 America/New_York", "28-FEB-2019 07.00.00.000000 PM AMERICA/NEW_YORK", "2019-02-28 16:00 US/PACIFIC", "Mar 1, 19 8:00",
 		},
-		"2019-03-01T00:00:00.125Z": {"2019-03-01 08:00:00.125", "2019-03-01 08:00:00,1250000000001", "1551398400.125", "1551398400125", "20190301080000.125"},
+		"2019-03-01T00:00:00.125Z": {"2019-03-01 08:00:00.125", "2019-03-01 08:00:00,1250000000001", "1551398400.125", "1551398400125", "20190301080000.125",
+			"Mar  1 2019  8:00:00:125AM", "01 Mar 2019 08:00:00:125", "2019-03-01 08:00:00.1250000 +08:00", "20190301080000125", "1551398400125000", "1551398400125000000"},
 		"2019-03-12T16:00:00Z": {
 			"2019-03-13", "2019.03.13", "20190313", "2019年3月13日", "13/03/2019", "3/13/2019", "13-3-2019", "13.03.2019", "13 March 2019",
 			"13th of March, 2019", "Wednesday, March 13, 2019", "2019-Mar-13", "13Mar2019", "3/13/2019 12:00:00 AM",
@@ -59,24 +62,25 @@ func TestSpellings(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	p := parserIn(t, "America/New_York")
 	for want, texts := range map[string][]string{
-		"is empty":                {"", " \u200b"},
-		"day or the month":        {"03/04/2019", "3-4-2019 8:00", "04.13.2019"},
-		"two-digit year":          {"13/03/19", "19-03-01", "1-Mar-19", "Mar 1, 19", "19年3月1日"},
-		"did not use":             {"2019-03-01 08:00 CST", "2019-07-01 08:00 EST"},
-		"-04:00 for the first":    {"2019-11-03 01:30"},
-		"never occurred":          {"2019-03-10 02:30"},
-		"digits were lost":        {"1.23457E+18", "1,5514E+12", "2e9"},
-		"has no day":              {"2019-02-30", "29/02/2019", "2019-03-00"},
-		"no month":                {"2019-13-01", "13/13/2019", "0000-00-00 00:00:00"},
-		"time of day":             {"2019-03-01 24:00", "2016-12-31 23:59:60"},
-		"in the morning":          {"2019-03-01 13:00 AM"},
-		"is a Friday":             {"Mon, 01 Mar 2019"},
-		"no zone has":             {"2019-03-01 08:00+80"},
-		"count of days":           {"43525", "43525.33"},
-		"a date and an hour":      {"2019030108"},
-		"not Unix seconds":        {"0", "2019", "2019.03", "1101234567890123456", "0000000000"},
-		"not start with a date":   {"01032019"},
-		"not a time in a known f": {"NULL", "2019-03", "2019-03-01-08", "2019-03-01 8", "2019-03/01", "8:00", "2019-03-01 8.50", "2019-03-01 8:00+08 PM", "2019-03-01 8:00\x00", "Mar 1 8:00"},
+		"is empty":              {"", " \u200b"},
+		"day or the month":      {"03/04/2019", "3-4-2019 8:00", "04.13.2019"},
+		"two-digit year":        {"13/03/19", "19-03-01", "1-Mar-19", "19年3月1日"},
+		"did not use":           {"2019-03-01 08:00 CST", "2019-07-01 08:00 EST"},
+		"-04:00 for the first":  {"2019-11-03 01:30"},
+		"never occurred":        {"2019-03-10 02:30"},
+		"digits were lost":      {"1.23457E+18", "1,5514E+12", "2e9"},
+		"has no day":            {"2019-02-30", "29/02/2019", "2019-03-00"},
+		"no month":              {"2019-13-01", "13/13/2019", "0000-00-00 00:00:00"},
+		"time of day":           {"2019-03-01 24:00", "2016-12-31 23:59:60"},
+		"in the morning":        {"2019-03-01 13:00 AM"},
+		"is a Friday":           {"Mon, 01 Mar 2019"},
+		"no zone has":           {"2019-03-01 08:00+80"},
+		"count of days":         {"43525", "43525.33"},
+		"a date and an hour":    {"2019030108"},
+		"not Unix seconds":      {"0", "2019", "2019.03", "110123456789012345", "9999999999999999999", "0000000000"},
+		"not start with a date": {"01032019"},
+		"not a time in a known f": {"NULL", "2019-03", "2019-03-01-08", "2019-03-01 8", "2019-03/01", "8:00", "2019-03-01 8.50", "2019-03-01 8:00+08 PM", "2019-03-01 8:00\x00", "Mar 1 8:00",
+			"2019-03-01-08:00", "2019-03-01 08:00:00:12", "2019-03-01 08:00 Asia/Nowhere", "Mar 1 8:00 19"},
 	} {
 		for _, text := range texts {
 			if got, err := p.Parse(text); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), strconv.Quote(text)) {
@@ -106,6 +110,40 @@ func TestContext(t *testing.T) {
 	}
 	if got, err := parserIn(t, "America/New_York").Parse("2019-11-03 01:30 EST"); err != nil || got.Hour() != 6 {
 		t.Errorf("got %v, %v; want the second 01:30", got, err)
+	}
+}
+
+func TestTwoDigitYears(t *testing.T) {
+	for order, texts := range map[when.Order][]string{
+		when.MonthFirst: {"10/16/17 22:59", "16-Oct-17 10:59 PM", "16-OCT-17 10.59.00.000000000 PM", "16OCT17:22:59:00"},
+		when.DayFirst:   {"16/10/17 22:59", "16.10.17 22:59", "16 Oct 17 22:59"},
+		when.YearFirst:  {"17/10/16 22:59", "17-Oct-16 22:59", "17年10月16日 22:59"},
+	} {
+		for _, text := range texts {
+			if got, err := (when.Parser{Zone: time.UTC, Order: order}).Parse(text); err != nil || got.Format(time.DateTime) != "2017-10-16 22:59:00" {
+				t.Errorf("%q: got %v, %v", text, got, err)
+			}
+			if _, err := (when.Parser{Zone: time.UTC}).Parse(text); !errors.Is(err, when.ErrShortYear) {
+				t.Errorf("%q without an order: got %v", text, err)
+			}
+		}
+	}
+	for text, want := range map[string]int{"70-01-02": 1970, "99-01-02": 1999, "00-01-02": 2000, "69-01-02": 2069, "13/01/2019": 2019} {
+		if got, err := (when.Parser{Zone: time.UTC, Order: when.YearFirst}).Parse(text); err != nil || got.Year() != want {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestAbbreviationsWithOneMeaning(t *testing.T) {
+	for text, want := range map[string]int{"Fri Mar 01 03:00:00 2019 EST": 8, "2019-07-01 10:00 CEST": 8, "2019-07-01 03:00 EST": -1, "2019-03-01 03:00 PST": -1} {
+		if got, err := parserIn(t, "UTC").Parse(text); (err != nil) != (want < 0) || err == nil && got.Hour() != want {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+	// Old programs wrote EST for Sydney's time.
+	if got, err := parserIn(t, "Australia/Sydney").Parse("2019-01-01 03:00 EST"); err == nil {
+		t.Errorf("got %v", got)
 	}
 }
 

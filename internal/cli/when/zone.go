@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // for hosts without zone files
 )
@@ -31,6 +32,61 @@ func LoadZone(name string) (*time.Location, error) {
 		return nil, fmt.Errorf("%q is not a time zone: %s", name, way)
 	}
 	return zone, nil
+}
+
+// zones holds a *time.Location for each name that a time has used, since loading one is slow.
+var zones sync.Map
+
+// namedZone returns the zone with an IANA name, which Oracle writes in capitals, or nil.
+func namedZone(name string) *time.Location {
+	known, _ := zones.Load(name)
+	if zone, ok := known.(*time.Location); ok {
+		return zone
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		title := []byte(name)
+		for i := 1; i < len(name); i++ {
+			if name[i] >= 'A' && name[i] <= 'Z' && isLetter(name[i-1]|0x20) && name[:i+1] != "US" {
+				title[i] |= 0x20
+			}
+		}
+		if zone, err = time.LoadLocation(string(title)); err != nil {
+			return nil
+		}
+	}
+	zones.Store(strings.Clone(name), zone)
+	return zone
+}
+
+// cutZoneName takes a name such as America/New_York off the end of a time.
+func cutZoneName(s string) (before string, zone *time.Location) {
+	s = strings.TrimRight(s, " ")
+	space := strings.LastIndexByte(s, ' ')
+	if name := s[space+1:]; space > 0 && len(s) <= maxLength && isLetter(name[0]|0x20) {
+		if _, city, _ := strings.Cut(name, "/"); city != "" && isLetter(city[0]|0x20) {
+			return s[:space], namedZone(name)
+		}
+	}
+	return s, nil
+}
+
+// homeOf returns the zone of an abbreviation that has one meaning in the zone
+// database, or nil. CST, CDT, PST and IST each have several.
+func homeOf(abbreviation string) *time.Location {
+	switch abbreviation {
+	case "est", "edt":
+		return namedZone("America/New_York")
+	case "cet", "cest":
+		return namedZone("Europe/Berlin")
+	case "eet", "eest":
+		return namedZone("Europe/Athens")
+	case "aest", "aedt":
+		return namedZone("Australia/Sydney")
+	case "jst":
+		return namedZone("Asia/Tokyo")
+	}
+	return nil
 }
 
 // universal steps over a name of UTC.
@@ -98,11 +154,15 @@ func (r *reading) ownOffset() error {
 }
 
 // locate returns the one instant at which clocks in zone showed wall. An
-// abbreviation counts only if it is the zone's own at that instant.
+// abbreviation counts only if it is the zone's own at that instant. In place of
+// no zone or UTC, that may be the abbreviation's home.
 func (r *reading) locate(wall time.Time, zone *time.Location) (time.Time, error) {
 	var abbreviation string
 	if a := r.abbreviation; a.len() > 0 {
 		abbreviation = string(r.text[a.from:a.to])
+		if home := homeOf(abbreviation); home != nil && (zone == nil || zone == time.UTC) {
+			zone = home
+		}
 	}
 	switch {
 	case zone == nil && abbreviation != "":
