@@ -55,6 +55,7 @@ damaged line ends the run.`, decode.MaxLine),
 	flags.BoolVar(&d.json, "json", false, "print one JSON object a line")
 	flags.BoolVar(&d.csv, "csv", false, "print CSV with a header")
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
+	a.addColumnFlags(cmd, &d)
 	return cmd
 }
 

@@ -1,6 +1,6 @@
-// Package csvfill puts a column of IDs in front of a CSV file, and keeps every
-// byte that was there. [Scan] reads the rows' times, and once there are IDs for
-// them, [Table.Write] reads the file again and copies it.
+// Package csvfill puts columns in front of a CSV file, and keeps what was there.
+// It reads the file twice: [ScanTimes] or [ScanIDs] checks every row, and then
+// [Table.WriteIDs] or [Table.WriteDecoded] copies them.
 package csvfill
 
 import (
@@ -9,38 +9,39 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/cli/when"
 )
 
-// MaxBadRows is how many faults [Scan] collects before it stops.
+// MaxBadRows is how many faults a scan collects before it stops.
 const MaxBadRows = 20
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	stateEncoding = "state the file's encoding, as in --encoding gbk or --encoding windows-1252"
+)
 
 // Options say how to read a file.
 type Options struct {
-	Column    string // that has the times
-	KeyColumn string // that has the shard keys, if any
-	IDColumn  string // the new column's name, which [ParseIDColumn] has accepted
-	Times     when.Parser
+	Column   string // its name, or its number from 1
+	NoHeader bool
+	Quoting  Quoting
+	Encoding encoding.Encoding // or nil, to read the bytes as they are
 }
 
-// ParseIDColumn accepts a name that needs no quotes and cannot be a formula.
-func ParseIDColumn(name string) (string, error) {
-	if name == "" || strings.ContainsFunc(name, func(c rune) bool { return !isNameRune(c) }) {
-		return "", fmt.Errorf("%q is not a plain name: use letters, digits and _", name)
+// ParseEncoding reads one of the names that web browsers know.
+func ParseEncoding(name string) (encoding.Encoding, error) {
+	e, err := htmlindex.Get(name)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a known encoding: use one such as gbk, gb18030, big5, shift_jis, euc-kr, windows-1252 or utf-16le", name)
 	}
-	return name, nil
+	return e, nil
 }
 
 // BadRows are the first faults in a file's rows. Each starts with its line's number.
@@ -50,144 +51,141 @@ func (b BadRows) Error() string { return errors.Join(b...).Error() }
 
 // A Table is a file whose rows have all been checked.
 type Table struct {
-	Rows      int // that need an ID
+	Rows      int // that are not empty
 	header    header
-	idColumn  string
-	keyColumn int // or -1
+	added     []string          // the new columns' names
+	fits      func([]byte) bool // whether a cell looks like one of the column's
+	keyColumn int               // or -1
 	reader    *reader
-	utf16     encoding.Encoding // or nil, if the bytes are read as they are
+	encoding  encoding.Encoding // of the file and its copy, or nil if the bytes are read as they are
 	hasMark   bool
+	other     record // the latest, in another reading
+	ragged    raggedRows
 }
 
-// Scan checks every row of a file, and calls add with each one's time and its key
-// or 0. Faults in rows, add's among them, come back as [BadRows].
-func Scan(file io.Reader, opts Options, add func(time.Time, int64) error) (*Table, error) {
+// start finds a file's header.
+func start(file io.Reader, opts Options, fits func([]byte) bool) (*Table, error) {
 	if fold(opts.Column) == "" {
 		return nil, errors.New("the column's name is empty: give it to --column")
 	}
-	t := &Table{idColumn: opts.IDColumn, reader: newReader(nil)}
+	t := &Table{reader: newReader(nil), encoding: opts.Encoding, fits: fits, keyColumn: -1}
 	err := t.open(file)
 	if err != nil {
 		return nil, err
 	}
-	r := t.reader
-	if t.header, err = findHeader(r.data, opts); err != nil {
-		return nil, t.explainLongStart(err)
+	if t.header, err = findHeader(t.reader.data, opts, fits); err != nil {
+		return nil, t.explainLongStart(opts, err)
 	}
-	if t.keyColumn, err = t.header.findKeys(opts.KeyColumn); err != nil {
-		return nil, fmt.Errorf("line %d: %w", t.header.line, err)
-	}
-	r.dialect = t.header.dialect
+	t.reader.dialect = t.header.dialect
+	return t, nil
+}
+
+// scan calls use with each row that is not empty and has one reading.
+func (t *Table) scan(use func(*record) error) (err error) {
 	var bad BadRows
-	for len(bad) < MaxBadRows {
+	for r := t.reader; len(bad) < MaxBadRows; {
 		if err = r.next(); err != nil {
 			break
 		}
-		fault := t.checkText(&r.record)
-		if fault == nil && t.needsID(&r.record) {
+		fault := t.checkText(r.raw)
+		if fault == nil && r.line > t.header.line && !r.isEmpty() {
 			t.Rows++
-			fault = t.addRow(&r.record, opts.Times, add)
+			if fault = t.checkRow(); fault == nil {
+				fault = use(&r.record)
+			}
 		}
 		if fault == nil {
 			continue
 		}
 		bad = append(bad, fmt.Errorf("line %d: %w", r.line, fault))
-		if errors.Is(fault, when.ErrNoZone) || errors.Is(fault, when.ErrNoOrder) {
+		if when.NeedsContext(fault) || errors.Is(fault, errInDoubt) {
 			break // one option settles all such rows
 		}
 	}
 	switch {
-	case err != nil && !errors.Is(err, io.EOF) && len(bad) == 0:
-		return nil, err
 	case len(bad) > 0:
-		return nil, bad
+		return bad
+	case !errors.Is(err, io.EOF):
+		return err
+	case t.ragged.varied && t.ragged.doubt != nil:
+		return BadRows{t.ragged.doubt}
 	}
-	return t, nil
+	return nil
+}
+
+func (t *Table) checkRow() error {
+	if err := t.checkQuoting(); err != nil {
+		return err
+	}
+	if t.reader.fault != nil {
+		return t.reader.fault
+	}
+	return t.checkWidth()
 }
 
 // explainLongStart prefers the error of a first row that is over the limit.
-func (t *Table) explainLongStart(err error) error {
+func (t *Table) explainLongStart(opts Options, err error) error {
 	r := t.reader
-	r.dialect = dialect{separator: ',', lineEnd: findLineEnd(r.data)}
+	r.dialect = dialect{separator: ',', lineEnd: findLineEnd(r.data, opts.Quoting), quoting: opts.Quoting}
 	if long := r.next(); long != nil && !errors.Is(long, io.EOF) {
 		return long
 	}
 	return err
 }
 
-// open starts a pass over file, after its byte-order mark.
+// open starts a pass over file, after its byte-order mark, which overrules a stated encoding.
 func (t *Table) open(file io.Reader) error {
 	buffered := bufio.NewReader(file)
-	mark, err := buffered.Peek(2)
+	mark, err := buffered.Peek(len(byteOrderMark))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	switch string(mark) {
-	case "\xff\xfe":
-		t.utf16 = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "\xfe\xff":
-		t.utf16 = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	switch {
+	case bytes.HasPrefix(mark, []byte("\xff\xfe")):
+		t.encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(mark, []byte("\xfe\xff")):
+		t.encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case string(mark) == byteOrderMark, t.encoding == unicode.UTF8:
+		t.encoding = nil
 	}
 	r := t.reader
-	if *r = (reader{dialect: r.dialect, buffer: r.buffer, from: buffered}); t.utf16 != nil {
-		r.from = t.utf16.NewDecoder().Reader(buffered)
+	if *r = (reader{dialect: r.dialect, buffer: r.buffer, from: buffered}); t.encoding != nil {
+		r.from = t.encoding.NewDecoder().Reader(buffered)
 	}
 	err = r.fill()
 	r.data, t.hasMark = bytes.CutPrefix(r.data, []byte(byteOrderMark))
 	return err
 }
 
-// checkText refuses what the UTF-16 decoder may have changed.
-func (t *Table) checkText(r *record) error {
-	if t.utf16 != nil && bytes.ContainsRune(r.raw, utf8.RuneError) {
-		return errors.New("a character is damaged, and UTF-16 cannot keep it as it is: correct it, or save the file as UTF-8")
+// checkText refuses what the decoder has changed, or the encoder could not write again.
+func (t *Table) checkText(text []byte) error {
+	if t.encoding != nil && (bytes.ContainsRune(text, utf8.RuneError) || !t.canEncode(text)) {
+		return fmt.Errorf("a character is damaged, or is not in %v: correct it, state another --encoding, or save the file as UTF-8", t.encoding)
 	}
 	return nil
 }
 
-func (t *Table) needsID(r *record) bool { return r.line > t.header.line && !r.isEmpty() }
-
-func (t *Table) addRow(r *record, times when.Parser, add func(time.Time, int64) error) error {
-	h := &t.header
-	if r.fault != nil {
-		return r.fault
+func (t *Table) canEncode(text []byte) bool {
+	if t.encoding == nil {
+		return true
 	}
-	if len(r.cells) != len(h.names) {
-		return fmt.Errorf("the header has %d cells, and this row %d: give it as many, with quotes around any that contains %q, or remove it", len(h.names), len(r.cells), h.separator)
-	}
-	cell := unquote(r.cells[h.column])
-	if len(cell) == 0 {
-		return fmt.Errorf("column %q is empty: give the row a time, or remove it", h.names[h.column])
-	}
-	at, err := times.Parse(string(cell))
-	switch {
-	case err == nil && t.keyColumn < 0:
-		return add(at, 0)
-	case err == nil:
-		cell = bytes.TrimSpace(unquote(r.cells[t.keyColumn]))
-		key, err := strconv.ParseInt(string(cell), 10, 64)
-		if err != nil {
-			return fmt.Errorf("column %q has %.40q: give the row a shard key, which is a whole number", h.names[t.keyColumn], cell)
-		}
-		return add(at, key)
-	case !utf8.Valid(cell):
-		return fmt.Errorf("the time %.40q is not UTF-8: save the file as UTF-8", cell)
-	}
-	return err
+	_, err := t.encoding.NewEncoder().Bytes(text)
+	return err == nil
 }
 
-// Write copies file, which must hold the bytes that [Scan] read, with an ID in
-// front of each row. A title or an empty row that is as wide as the header gets
-// an empty cell instead.
-func (t *Table) Write(to io.Writer, file io.Reader, ids []firn.ID) error {
-	if len(ids) != t.Rows {
-		return fmt.Errorf("there are %d IDs for %d rows", len(ids), t.Rows)
-	}
+// write copies file, and lets fill append the new cells of each record below the header.
+func (t *Table) write(to io.Writer, file io.Reader, fill func(out []byte, r *record) ([]byte, error)) (err error) {
 	if err := t.open(file); err != nil {
 		return err
 	}
-	if t.utf16 != nil {
-		to = transform.NewWriter(to, t.utf16.NewEncoder()) // whole rows leave it nothing to flush
+	if t.encoding != nil {
+		encoder := transform.NewWriter(to, t.encoding.NewEncoder())
+		defer func() {
+			if err == nil {
+				err = encoder.Close()
+			}
+		}()
+		to = encoder
 	}
 	const batch = 128 << 10
 	r, h, out := t.reader, &t.header, make([]byte, 0, 2*batch)
@@ -204,19 +202,28 @@ func (t *Table) Write(to io.Writer, file io.Reader, ids []firn.ID) error {
 		}
 		switch {
 		case err != nil:
+		case r.line > h.line:
+			out, err = fill(out, &r.record)
+		case r.line == h.line && h.isNamed():
+			for _, name := range t.added {
+				out = append(append(out, name...), h.separator)
+			}
+		default:
+			out = t.pad(out, &r.record)
+		}
+		if err != nil {
 			return err
-		case t.needsID(&r.record):
-			if len(ids) == 0 {
-				return errChanged
-			}
-			out, ids = append(firn.Decimal.Append(out, ids[0]), h.separator), ids[1:]
-		case r.line == h.line:
-			out = append(append(out, t.idColumn...), h.separator)
-		case len(r.cells) == len(h.names) && len(h.names) > 1:
-			if _, stated := statedSeparator(r.raw); !stated {
-				out = append(out, h.separator)
-			}
 		}
 		out = append(out, r.raw...)
 	}
+}
+
+// pad appends empty cells for a title or an empty row, if it is as wide as the header.
+func (t *Table) pad(out []byte, r *record) []byte {
+	if _, stated := statedSeparator(r.raw); !stated && len(r.cells) == len(t.header.names) && len(r.cells) > 1 {
+		for range t.added {
+			out = append(out, t.header.separator)
+		}
+	}
+	return out
 }

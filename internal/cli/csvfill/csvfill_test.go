@@ -21,14 +21,16 @@ import (
 	"github.com/firnid/firn/internal/testkit"
 )
 
-func options() Options {
-	return Options{Column: "made_at", IDColumn: "id", Times: when.Parser{Zone: time.UTC}}
-}
+func options() Options { return Options{Column: "made_at"} }
+
+func inUTC() Times { return Times{IDColumn: "id", Parser: when.Parser{Zone: time.UTC}} }
 
 // fill gives each row its day of the year as an ID.
-func fill(in string) (string, error) {
+func fill(in string) (string, error) { return fillWith(in, options()) }
+
+func fillWith(in string, opts Options) (string, error) {
 	var ids []firn.ID
-	table, err := Scan(strings.NewReader(in), options(), func(at time.Time, _ int64) error {
+	table, err := ScanTimes(strings.NewReader(in), opts, inUTC(), func(at time.Time, _ int64) error {
 		ids = append(ids, firn.ID(at.YearDay()))
 		return nil
 	})
@@ -36,30 +38,35 @@ func fill(in string) (string, error) {
 		return "", err
 	}
 	var out strings.Builder
-	err = table.Write(&out, strings.NewReader(in), ids)
+	err = table.WriteIDs(&out, strings.NewReader(in), ids)
 	return out.String(), err
 }
 
 // samples are outputs, with « and » around what is not in the input.
 func samples() map[string]string {
 	return map[string]string{
-		"plain":            "«id,»a,made_at\n«2,»x,2019-01-02\n«1,»y,2019-01-01\n",
-		"no last line end": "«id,»a,made_at\r\n«2,»x,2019-01-02",
-		"mixed line ends":  "«id,»a,made_at\r\r\n«2,»x,2019-01-02\n«3,»x,\"2019-01-03\"\r\n",
-		"CR":               "«id,»made_at,a\r«2,»2019-01-02,\"x\ny\"\r«3,»2019-01-03,z\r",
-		"mark":             "\ufeff«id,»\"made_at\",a\n«2,»2019-01-02,x\n",
-		"cells":            "«id,»a,b,c,made_at\n«2,»\"x,\r\n\"\"y\"\"\", 007 ,=1+1,2019-01-02\n«3,»5\" nail,\xd6\xd0\x00,\"\",2019-01-03\n",
-		"semicolons":       "«id;»a,b,c,d;made_at\n«2;»1,5;02.01.2019\n",
-		"tabs":             "«id\t»a\tmade_at\tb\n«2\t»\t2019/1/2 8:00\t\n",
-		"spaced":           "«id,»a, b, made_at\n«2,»x, \"y, z\", 2019年1月2日\n",
-		"sep line":         "sep=^\r\n«id^»a^made_at\r\n«2^»x^2019-01-02\r\n",
-		"empty rows":       "\n«id,»a,made_at\n\n«,»,\n«2,»x,2019-01-02\n  \r\n«,»\"\",\"\"\n\x1a",
-		"title":            "\"Orders\" of 2019, all, sorted\n«;»Page 1;\n\n«id;»a;made_at\n«2;»x;2019-01-02\n",
-		"title like name":  "Made at\n«,»Made at,2020-01-01\n«id,»a,made_at\n«2,»x,2019-01-02\n",
-		"name":             "«id,»a, Made At\u00a0\n«2,»made at,2019-01-02\n",
-		"exact name":       "«id,»MADE_AT,made_at\n«2,»2019-01-01,2019-01-02\n",
-		"one column":       "«id,»made_at\n«2,»2019-01-02\n\n",
-		"header only":      "«id,»a,made_at\n",
+		"plain":               "«id,»a,made_at\n«2,»x,2019-01-02\n«1,»y,2019-01-01\n",
+		"no last line end":    "«id,»a,made_at\r\n«2,»x,2019-01-02",
+		"mixed line ends":     "«id,»a,made_at\r\r\n«2,»x,2019-01-02\n«3,»x,\"2019-01-03\"\r\n",
+		"CR":                  "«id,»made_at,a\r«2,»2019-01-02,\"x\ny\"\r«3,»2019-01-03,z\r",
+		"mark":                "\ufeff«id,»\"made_at\",a\n«2,»2019-01-02,x\n",
+		"cells":               "«id,»a,b,c,made_at\n«2,»\"x,\r\n\"\"y\"\"\", 007 ,=1+1,2019-01-02\n«3,»5\" nail,\xd6\xd0\x00,\"\",2019-01-03\n",
+		"semicolons":          "«id;»a,b,c,d;made_at\n«2;»1,5;02.01.2019\n",
+		"tabs":                "«id\t»a\tmade_at\tb\n«2\t»\t2019/1/2 8:00\t\n",
+		"spaced":              "«id,»a, b, made_at\n«2,»x, \"y, z\", 2019年1月2日\n",
+		"sep line":            "sep=^\r\n«id^»a^made_at\r\n«2^»x^2019-01-02\r\n",
+		"empty rows":          "\n«id,»a,made_at\n\n«,»,\n«2,»x,2019-01-02\n  \r\n«,»\"\",\"\"\n\x1a",
+		"title":               "\"Orders\" of 2019, all, sorted\n«;»Page 1;\n\n«id;»a;made_at\n«2;»x;2019-01-02\n",
+		"title like name":     "Made at\n«,»Made at,2020-01-01\n«id,»a,made_at\n«2,»x,2019-01-02\n",
+		"name":                "«id,»a, Made At\u00a0\n«2,»made at,2019-01-02\n",
+		"exact name":          "«id,»MADE_AT,made_at\n«2,»2019-01-01,2019-01-02\n",
+		"one column":          "«id,»made_at\n«2,»2019-01-02\n\n",
+		"ragged":              "«id,»a,made_at,b,c\n«2,»x,2019-01-02\n«3,»x,2019-01-03,y,z,more,2019-01-01x\n«4,»x,2019-01-04,y\n",
+		"ragged, quoted":      "«id,»a,made_at,b\n«2,»x,\"2019-01-02\",2019-01-09,more\n«3,»x,\"2019-01-03\"\n",
+		"trailing comma":      "«id,»a,made_at,paid_at\n«2,»x,2019-01-02,2019-01-09,\n«3,»x,2019-01-03,2019-01-09,\n",
+		"paths":               "«id,»a,made_at,b\n«2,»C:\\,2019-01-02,D:\\\n«3,»\"C:\\\",2019-01-03,\"D:\\\"\n«4,»x,2019-01-04,E:\\\n\n",
+		"lines in a TSV cell": "«id\t»made_at\ta\n«2\t»2019-01-02\t\"x\ny\"\n",
+		"header only":         "«id,»a,made_at\n",
 	}
 }
 
@@ -106,7 +113,7 @@ func TestRefusals(t *testing.T) {
 		"made_at,a,made_at\n":                "columns 1 and 3 are both",
 		"Made At,MADE_AT\n":                  "columns 1 and 2 are both",
 		"a,made_at\n\"x\ny\",2019-01-01\nz,": `line 4: column "made_at" is empty`,
-		"a,made_at\nx\nx,y,2019-01-01\n":     "\nline 3: the header has 2 cells, and this row 3",
+		"a,made_at\nx\nx,y,2019-01-01\n":     "\nline 3: \"y\" is not a time in a known form: write it like 2019-03-01 08:00:00; the header has 2 cells, and this row 3",
 		"a,made_at\n\"x,2019-01-01\n":        "line 2: a quote opens a cell and never closes",
 		"a,made_at\nx,2019\xc4\xea\n":        "line 2: the time \"2019\\xc4\\xea\" is not UTF-8",
 		// Read leniently, these two rows would be one.
@@ -128,7 +135,7 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestLimits(t *testing.T) {
 	for start, want := range map[string]string{"": "line 1: the row is longer", "a,made_at\nx,2019-01-01\n\"": "line 3: the row is longer"} {
-		_, err := Scan(io.MultiReader(strings.NewReader(start), endless('x')), options(), func(time.Time, int64) error { return nil })
+		_, err := ScanTimes(io.MultiReader(strings.NewReader(start), endless('x')), options(), inUTC(), func(time.Time, int64) error { return nil })
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

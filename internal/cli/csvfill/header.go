@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,10 +24,33 @@ const (
 // A header is a row that may name the columns.
 type header struct {
 	dialect
-	line   int
-	names  []string
-	column int // of the times, or -1
-	rating rating
+	line     int // below which the rows lie
+	names    []string
+	isQuoted bool // whether any name is
+	column   int  // that is read, or -1
+	rating   rating
+
+	// In a file without a header, names are the cells of this row.
+	firstRow int                   // its line, or else 0
+	widths   [CSVBackslash + 1]int // under each quoting
+}
+
+func (h header) isNamed() bool { return h.firstRow == 0 }
+
+// label returns what a message calls a column.
+func (h header) label(column int) string {
+	if h.isNamed() {
+		return strconv.Quote(h.names[column])
+	}
+	return strconv.Itoa(column + 1)
+}
+
+// has returns the header's own spelling of a name, if it has it.
+func (h header) has(name string) (string, bool) {
+	if i := slices.IndexFunc(h.names, func(other string) bool { return strings.EqualFold(name, other) }); i >= 0 && h.isNamed() {
+		return h.names[i], true
+	}
+	return "", false
 }
 
 // A rating says how well a row would do as the header.
@@ -36,18 +60,26 @@ const (
 	lacksColumn  rating = iota
 	namesColumn         // and no row above is as full
 	aboveNumbers        // names the column, and the cell below has a digit
+	aboveValues         // and that cell fits the column
 )
 
 // findHeader finds the header and the dialect in start, the beginning of a file.
-func findHeader(start []byte, opts Options) (header, error) {
+func findHeader(start []byte, opts Options, fits func([]byte) bool) (header, error) {
 	if bytes.HasPrefix(start, []byte("PK\x03\x04")) || bytes.IndexByte(start[:min(len(start), 16)], 0) >= 0 || bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")) {
 		return header{}, errors.New("it is not text: unpack it, or save it as CSV in UTF-8")
 	}
-	lineEnd := findLineEnd(start)
+	place, isNumber := columnNumber(opts.Column)
+	switch {
+	case opts.NoHeader && !isNumber:
+		return header{}, fmt.Errorf("--column is %q: %w", opts.Column, errNeedsNumber)
+	case opts.NoHeader:
+		return findByNumber(start, opts, place, fits)
+	}
+	lineEnd := findLineEnd(start, opts.Quoting)
 	var best header
-	for _, separator := range possibleSeparators(start, lineEnd) {
+	for _, separator := range possibleSeparators(start, lineEnd, opts.Quoting) {
 		for _, spaced := range []bool{false, true} {
-			h := bestHeader(start, dialect{separator, lineEnd, spaced}, opts.Column)
+			h := bestHeader(start, dialect{separator, lineEnd, opts.Quoting, spaced}, opts.Column, fits)
 			if spaced && !bytes.Contains(lineAt(start, h.line, lineEnd), []byte{separator, ' '}) {
 				continue
 			}
@@ -59,7 +91,13 @@ func findHeader(start []byte, opts Options) (header, error) {
 	if best.line == 0 {
 		return best, fmt.Errorf("it has no header: start it with a row that names the column %q", opts.Column)
 	}
-	if err := best.check(opts); err != nil {
+	if isNumber && (best.rating < aboveValues || fits([]byte(opts.Column))) {
+		// A number is a name only if nothing else fits, as in a file whose columns are 0, 1 and 2, or 2019.
+		if numbered, err := findByNumber(start, opts, place, fits); best.rating == lacksColumn || numbered.names != nil {
+			return numbered, err
+		}
+	}
+	if err := best.check(opts, fits); err != nil {
 		return best, fmt.Errorf("line %d: %w", best.line, err)
 	}
 	return best, nil
@@ -74,11 +112,11 @@ func lineAt(text []byte, number int, lineEnd byte) (line []byte) {
 }
 
 // findLineEnd goes by the first line end outside quotes.
-func findLineEnd(start []byte) byte {
+func findLineEnd(start []byte, q Quoting) byte {
 	quoted := false
 	for i, c := range start {
 		switch {
-		case c == '"':
+		case c == '"' && q.quotes():
 			quoted = !quoted
 		case quoted:
 		case c == '\n', c == '\r' && bytes.HasPrefix(bytes.TrimLeft(start[i:], "\r"), []byte("\n")):
@@ -99,16 +137,19 @@ func statedSeparator(line []byte) (separator byte, ok bool) {
 	return line[4], line[4] < utf8.RuneSelf && !isNameRune(rune(line[4]))
 }
 
-func possibleSeparators(start []byte, lineEnd byte) []byte {
+func possibleSeparators(start []byte, lineEnd byte, q Quoting) []byte {
 	if separator, ok := statedSeparator(lineAt(start, 1, lineEnd)); ok {
 		return []byte{separator}
+	}
+	if q == Backslash {
+		return []byte("\t,;|") // the first is that of a file with one column
 	}
 	return []byte(separators)
 }
 
 // bestHeader returns the row that is most like a header in one dialect. If none
 // names the column, that is the first of the fullest.
-func bestHeader(start []byte, d dialect, column string) (best header) {
+func bestHeader(start []byte, d dialect, column string, fits func([]byte) bool) (best header) {
 	r := reader{dialect: d, data: start, atEnd: true}
 	key, fullest := fold(column), 0
 	var candidate header
@@ -117,14 +158,16 @@ func bestHeader(start []byte, d dialect, column string) (best header) {
 		if filled == 0 {
 			continue
 		}
+		if candidate.names != nil && fits(r.cell(candidate.column)) {
+			candidate.rating = aboveValues
+			return candidate
+		}
 		if len(r.cells) == len(candidate.names) && bytes.ContainsAny(r.cells[candidate.column], "0123456789") && fold(string(r.cells[candidate.column])) != key {
 			candidate.rating = aboveNumbers
 			return candidate
 		}
-		h := header{dialect: d, line: r.line, names: make([]string, len(r.cells))}
-		for i, cell := range r.cells {
-			h.names[i] = strings.ReplaceAll(string(unquote(cell)), `""`, `"`)
-		}
+		h := header{dialect: d, line: r.line}
+		h.names, h.isQuoted = r.names()
 		if h.column = slices.IndexFunc(h.names, func(name string) bool { return fold(name) == key }); h.column >= 0 && row <= maxTitle {
 			if exact := slices.Index(h.names, column); exact >= 0 {
 				h.column = exact
@@ -153,20 +196,23 @@ func fold(name string) string {
 
 func isNameRune(c rune) bool { return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) }
 
-func (h header) check(opts Options) error {
+func (h header) check(opts Options, fits func([]byte) bool) error {
 	if h.column < 0 {
 		way := "give one of them to --column"
-		if !utf8.ValidString(strings.Join(h.names, "")) {
-			way += ", or save the file as UTF-8"
+		switch {
+		case !utf8.ValidString(strings.Join(h.names, "")):
+			way += ", or " + stateEncoding
+		case slices.ContainsFunc(h.names, func(name string) bool { return fits([]byte(name)) }):
+			return fmt.Errorf("no column is named %q, and this line looks like a row, with %s: %s", opts.Column, list(h.names), useNoHeader)
 		}
 		return fmt.Errorf("no column is named %q; the columns are %s: %s", opts.Column, list(h.names), way)
 	}
 	chosen := h.names[h.column]
+	if fits([]byte(chosen)) || isNull([]byte(chosen)) {
+		return fmt.Errorf("%q looks like a value, not a column's name: %s", chosen, useNoHeader)
+	}
 	for i, name := range h.names {
-		switch {
-		case strings.EqualFold(name, opts.IDColumn):
-			return fmt.Errorf("there is already a column %q: rename it, or give the new one another name with --id-column", name)
-		case i != h.column && (name == chosen || chosen != opts.Column && fold(name) == fold(chosen)):
+		if i != h.column && (name == chosen || chosen != opts.Column && fold(name) == fold(chosen)) {
 			return fmt.Errorf("columns %d and %d are both named %q: rename one of them", min(i, h.column)+1, max(i, h.column)+1, opts.Column)
 		}
 	}
@@ -177,6 +223,13 @@ func (h header) check(opts Options) error {
 func (h header) findKeys(name string) (int, error) {
 	if name == "" {
 		return -1, nil
+	}
+	place, isNumber := columnNumber(name)
+	switch {
+	case isNumber && place < len(h.names) && (!h.isNamed() || !slices.Contains(h.names, name)):
+		return place, nil
+	case !h.isNamed():
+		return -1, fmt.Errorf("--key-column is %q, and the first row has %d cells: %w", name, len(h.names), errNeedsNumber)
 	}
 	isIt := func(other string) bool { return other == name }
 	if !slices.Contains(h.names, name) {

@@ -45,7 +45,7 @@ func (r *reader) next() error {
 			return nil
 		}
 		if len(r.data) > maxRecord {
-			return fmt.Errorf("line %d: the row is longer than the limit of %d bytes: look for a quote that never closes, or leave out the longest column", r.line, maxRecord)
+			return fmt.Errorf("line %d: the row is longer than the limit of %d bytes: look for a quote that never closes, state --quoting if the file is not CSV, or leave out the longest column", r.line, maxRecord)
 		}
 		if err := r.fill(); err != nil {
 			return err

@@ -3,12 +3,17 @@ package csvfill
 import (
 	"bytes"
 	"errors"
+	"strings"
 )
 
 // maxRecord is the most bytes in a row, counting its line ends.
 const maxRecord = 1 << 20
 
+// endOfDOSFile is Ctrl-Z, with which DOS programs end a file.
+const endOfDOSFile = "\x1a"
+
 var (
+	errTooWide    = errors.New("the row has too many cells")
 	errUnclosed   = errors.New(`a quote opens a cell and never closes: close it, and write a quote inside a cell as ""`)
 	errAfterQuote = errors.New(`a quoted cell goes on after its closing quote: look for a missing quote, and write a quote inside a cell as ""`)
 )
@@ -17,6 +22,7 @@ var (
 type dialect struct {
 	separator byte
 	lineEnd   byte // LF, which may follow CR, or else CR
+	quoting   Quoting
 	spaced    bool // a quoted cell may start with spaces
 }
 
@@ -31,14 +37,23 @@ type record struct {
 
 // split reads the record at the start of data, and reports whether it ends in a line end.
 func (d dialect) split(data []byte, r *record) (ended bool) {
+	return d.splitAtMost(data, r, len(data)+1)
+}
+
+// splitAtMost is split, but may give up with a fault on a record of more cells than most.
+func (d dialect) splitAtMost(data []byte, r *record, most int) (ended bool) {
 	r.cells, r.fault = r.cells[:0], nil
+	if d.quoting.escapes() {
+		return d.splitEscaped(data, r, most)
+	}
+	quotes := d.quoting.quotes()
 	end := d.endOfLine(data, 0)
 	for start := 0; ; {
 		pos := start
 		for d.spaced && pos < end && data[pos] == ' ' {
 			pos++
 		}
-		quoted := pos < end && data[pos] == '"'
+		quoted := quotes && pos < end && data[pos] == '"'
 		if quoted {
 			if pos = afterQuotes(data, pos); pos < 0 {
 				d.reject(data, r, errUnclosed)
@@ -62,6 +77,37 @@ func (d dialect) split(data []byte, r *record) (ended bool) {
 			return end < len(data)
 		}
 	}
+}
+
+// splitEscaped is splitAtMost where a backslash makes the next byte a part of the cell.
+func (d dialect) splitEscaped(data []byte, r *record, most int) (ended bool) {
+	start, open, closed := 0, false, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\' && !closed:
+			i++
+		case c == '"' && d.quoting.quotes() && (open || closed || i == start || d.spaced && len(bytes.Trim(data[start:i], " ")) == 0):
+			open, closed = !open, open
+		case open:
+		case c == d.separator, c == d.lineEnd:
+			r.cells, start, closed = append(r.cells, data[start:i]), i+1, false
+			if c == d.lineEnd {
+				r.raw = data[:start]
+				return true
+			}
+			if len(r.cells) == most {
+				d.reject(data, r, errTooWide)
+				return true
+			}
+		case closed && c != ' ' && c != '\t' && c != '\r':
+			d.reject(data, r, errAfterQuote)
+			return d.endOfLine(data, i) < len(data)
+		}
+	}
+	if r.cells, r.raw = append(r.cells, data[start:]), data; open {
+		d.reject(data, r, errUnclosed)
+	}
+	return false
 }
 
 func (d dialect) reject(data []byte, r *record, fault error) {
@@ -97,11 +143,30 @@ func unquote(cell []byte) []byte {
 	return cell
 }
 
+// cell returns a cell's value, which is empty if the record is too short.
+func (r *record) cell(i int) []byte {
+	if i >= len(r.cells) {
+		return nil
+	}
+	return unquote(r.cells[i])
+}
+
+func (r *record) isQuoted(i int) bool {
+	return i < len(r.cells) && bytes.HasPrefix(bytes.TrimSpace(r.cells[i]), []byte{'"'})
+}
+
+// names reads the record as a header, and reports whether any name has quotes around it.
+func (r *record) names() (names []string, quoted bool) {
+	for i := range r.cells {
+		names, quoted = append(names, strings.ReplaceAll(string(r.cell(i)), `""`, `"`)), quoted || r.isQuoted(i)
+	}
+	return names, quoted
+}
+
 // filled counts the cells that hold something, up to most.
 func (r *record) filled(most int) (n int) {
 	for _, cell := range r.cells {
-		// DOS programs end a file with Ctrl-Z.
-		if cell = unquote(cell); len(cell) > 0 && string(cell) != "\x1a" {
+		if cell = unquote(cell); len(cell) > 0 && string(cell) != endOfDOSFile {
 			if n++; n == most {
 				break
 			}

@@ -45,7 +45,7 @@ func NewSource(file *os.File, stream io.Reader) (*Source, error) {
 		s.size = info.Size() - s.start
 		return s, err
 	}
-	if s.again, err = os.CreateTemp("", "firn-backfill-"); err != nil {
+	if s.again, err = os.CreateTemp("", "firn-csv-"); err != nil {
 		return nil, fmt.Errorf("a pipe needs a temporary copy: %w; name a file instead, or set TMPDIR", err)
 	}
 	os.Remove(s.again.Name()) // so that not even a crash leaves it, where the system allows this
