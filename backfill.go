@@ -80,7 +80,8 @@ func (b *Backfill) add(t time.Time, key int64) error {
 	if err := checkAboveFloor(*l, first, b.space.Floor); err != nil {
 		return err
 	}
-	b.offsets.Set(len(b.ids), t.Sub(l.grid.TimeOf(l.grid.TickIn(int64(first)))))
+	millis := t.UnixMilli() - l.grid.StartOf(l.grid.TickIn(int64(first)))
+	b.offsets.Set(len(b.ids), time.Duration(millis*1e6+int64(t.Nanosecond()%1e6)))
 	b.ids, b.rows = append(b.ids, first|ID(key)), nil
 	return nil
 }

@@ -85,7 +85,12 @@ func (r *Rows[T]) sortTicks(latest, previous []uint32, offsets *Offsets) {
 		for tick = tick[:0]; row != 0; row = previous[row-1] {
 			tick = append(tick, timed{offsets.of(row - 1), row - 1})
 		}
-		slices.SortFunc(tick, func(a, b timed) int { return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.row, b.row)) })
+		slices.SortFunc(tick, func(a, b timed) int {
+			if a.offset != b.offset {
+				return cmp.Compare(a.offset, b.offset)
+			}
+			return cmp.Compare(a.row, b.row)
+		})
 		for rank, t := range tick {
 			r.setRank(t.row, int64(rank))
 		}
