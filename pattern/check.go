@@ -42,10 +42,16 @@ func (c checker) fold(state uint, values []byte) uint {
 // solve fills in the check, which starts at values[at], and returns it.
 func (c checker) solve(values []byte, at int) []byte {
 	before, check := c.fold(0, values[:at]), values[at:][:c.width()]
-	for try := byte(1); c.fold(before, values[at:]) != 0; try++ {
-		if check[0] = try; c == modulo97 {
-			check[0], check[1] = try/10, try%10
+	if c == modulo97 {
+		// The check counts tenfold for each value after it, and 68 undoes a 10.
+		lacking := 97 - c.fold(before, values[at:])
+		for range len(values) - at - len(check) {
+			lacking = lacking * 68 % 97
 		}
+		check[0], check[1] = byte(lacking%97/10), byte(lacking%97%10)
+	}
+	for c.fold(before, values[at:]) != 0 {
+		check[0]++
 	}
 	return check
 }
@@ -53,7 +59,10 @@ func (c checker) solve(values []byte, at int) []byte {
 // appendValues appends the value of each character, which must be in the alphabet.
 func appendValues(values, text []byte) []byte {
 	for _, c := range text {
-		values = append(values, byte(strings.IndexByte(alphabet, c)))
+		if c -= '0'; c > 9 {
+			c = byte(strings.IndexByte(alphabet, c+'0'))
+		}
+		values = append(values, c)
 	}
 	return values
 }
