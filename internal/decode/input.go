@@ -42,7 +42,7 @@ func isWrapping(r rune) bool {
 // blank, and stops at the first error. The input is UTF-8, or UTF-16 with a
 // byte-order mark. Lines reads on only when it has passed on every whole line.
 func Lines(r io.Reader, each func(line int, text string) error) error {
-	in := bufio.NewReader(r)
+	in := bufio.NewReaderSize(r, 64<<10) // the command writes its output before each read
 	first, err := in.Peek(1)
 	if errors.Is(err, io.EOF) {
 		return nil
