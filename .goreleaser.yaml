@@ -17,7 +17,16 @@ builds:
     flags: [-trimpath]
     # gRPC's tracing uses templates, which make the linker keep every unused method.
     tags: [grpcnotrace]
-    ldflags: ["-s -w -X main.version=v{{ .Version }}"]
+    # These libraries are not on the path of an ID. Without inlining in them, and with
+    # functions packed closer, the program is 0.7 MB smaller.
+    gcflags:
+      - github.com/redis/...=-l
+      - github.com/jackc/...=-l
+      - go.etcd.io/...=-l
+      - go.uber.org/...=-l
+      - github.com/prometheus/...=-l
+      - github.com/spf13/...=-l
+    ldflags: ["-s -w -funcalign=16 -X main.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post: >-
