@@ -26,7 +26,7 @@ import (
 func packages() []string {
 	const module = "github.com/firnid/firn"
 	return []string{"context", "database/sql", "encoding/hex", "errors", "fmt", "math", "os", "testing", "time", "github.com/redis/go-redis/v9",
-		"github.com/prometheus/client_golang/prometheus", module + "/firnprom", module + "/pattern",
+		"github.com/prometheus/client_golang/prometheus", module + "/firnprom", module + "/pattern", module + "/publicid",
 		module, module + "/firntest", module + "/sqlitestore", module + "/sqlstore", module + "/redisstore", module + "/etcdstore", module + "/zkstore",
 		module + "/storeurl", module + "/storeurl/postgresurl", module + "/storeurl/firnurl",
 		"github.com/jackc/pgx/v5", "github.com/jackc/pgx/v5/pgxpool", "github.com/jackc/pgx/v5/stdlib"}
