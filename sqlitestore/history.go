@@ -25,16 +25,17 @@ const (
 	auditLargeEvery = time.Minute
 )
 
-// A sighting is a name that the history had, in a file that has a ledger.
+// A sighting is what the ledger said, in a file that has one.
 type sighting struct {
-	name string
-	at   time.Time
+	entry
+	at time.Time
 }
 
 // A history names the line of writes in a file, and gives it a new name when the
 // file shows that it has lost some:
 //
-//  1. The witness has counted more writes than the file.
+//  1. The witness has counted more writes than the file, or this store has. A write
+//     that waited for a restore's lock may have brought the file level with the witness.
 //  2. The file's pages are of different ages.
 //  3. The file was not closed after its latest write, and has neither its log nor
 //     its witness. So that it shows this, the first write after any process has
@@ -51,6 +52,8 @@ type history struct {
 	ledger    *ledger       // nil once closed
 	latest    entry
 	latestIs  uint64    // the number of the check that read latest
+	since     entry     // what the ledger said before this store's latest writes
+	made      int64     // how many of those it has counted
 	foldedFor int64     // the value of closed that the file is known to be past, or -1
 	audited   time.Time // the file's time of modification at the last audit
 	auditedAt time.Time // when that was, or when the file was found sealed
@@ -96,29 +99,35 @@ func (h *history) audit(ctx context.Context) (name string, err error) {
 	return name, err
 }
 
-// beforeWrite returns the history's name, once the ledger and the witness exist.
-func (h *history) beforeWrite(ctx context.Context) (name string, err error) {
+// beforeWrite returns the ledger's entry, once the ledger and the witness exist.
+func (h *history) beforeWrite(ctx context.Context) (e entry, err error) {
 	if last := h.recent.Load(); last != nil && time.Since(last.at) < recentFor {
-		return last.name, nil
+		return last.entry, nil
 	}
 	err = h.do(ctx, func(ctx context.Context) error {
 		err := h.check(ctx, false)
 		if err == nil && !h.latest.exists {
 			err = cmp.Or(h.ledger.install(ctx), h.check(ctx, false))
 		}
-		name = h.latest.name
+		e = h.latest
 		return err
 	})
-	return name, err
+	return e, err
 }
 
 // afterWrite returns the history's name, once the witness has every write so far.
-func (h *history) afterWrite(ctx context.Context) (name string, err error) {
+func (h *history) afterWrite(ctx context.Context, before entry) (name string, err error) {
 	h.wrote.Store(true)
-	begun := h.checks.Load()
+	begun, counted := h.checks.Load(), false
 	err = h.do(ctx, func(ctx context.Context) error {
+		if !counted { // The step may be repeated.
+			if before != h.since {
+				h.since, h.made = before, 0
+			}
+			h.made, counted = h.made+1, true
+		}
 		// A check that began after this call did will do, so writes that share a commit share one.
-		if h.latestIs <= begun {
+		if h.latestIs <= begun || h.latest.writes < h.since.writes+h.made {
 			if err := h.check(ctx, false); err != nil {
 				return err
 			}
@@ -143,8 +152,12 @@ func (h *history) check(ctx context.Context, audit bool) error {
 	if err != nil {
 		return err
 	}
-	if witness > e.writes || e.mixed || h.lostLog(e) {
-		if e, err = h.rename(ctx, e, witness); err != nil {
+	least := witness
+	if e.name == h.since.name {
+		least = max(least, h.since.writes+h.made)
+	}
+	if least > e.writes || e.mixed || h.lostLog(e) {
+		if e, err = h.rename(ctx, e, least); err != nil {
 			return err
 		}
 	}
@@ -164,7 +177,7 @@ func (h *history) check(ctx context.Context, audit bool) error {
 	seal(h.path, h.file)
 	h.latest, h.latestIs, h.bare = e, number, false
 	if e.exists {
-		h.recent.Store(&sighting{e.name, time.Now()})
+		h.recent.Store(&sighting{e, time.Now()})
 	}
 	return nil
 }

@@ -3,12 +3,15 @@ package sqlitestore_test
 import (
 	"bufio"
 	"bytes"
+	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/firnid/firn"
 	"github.com/firnid/firn/internal/testkit"
@@ -185,6 +188,32 @@ func TestSwapIsFirstToSeeRestore(t *testing.T) {
 	shell(t, "sqlite3", path, ".restore '"+backup+"'")
 	if err := store.CompareAndSwap(ctx, "a", nil, []byte("v")); !errors.Is(err, firn.ErrConflict) {
 		t.Errorf("the swap returned %v", err)
+	}
+}
+
+// A restore holds the lock while readers still see the file as it was. A write that
+// waits for it brings the count back up to the witness's, if the backup is one behind.
+func TestSwapThatWaitedForRestoreSeesIt(t *testing.T) {
+	path := tempPath(t)
+	store := open(t, path)
+	before := history(t, store)
+	ctx := firn.WithHistory(t.Context(), before)
+	testkit.Check(t, store.CompareAndSwap(ctx, "lost", nil, []byte("v")))
+
+	db := testkit.Must(sql.Open("sqlite", path))
+	defer db.Close()
+	restore := testkit.Must(db.BeginTx(t.Context(), nil))
+	testkit.Must(restore.ExecContext(t.Context(), "DELETE FROM firn_records WHERE name = 'lost'; UPDATE firn_ledger SET writes = writes - 1"))
+	swapped := make(chan error)
+	go func() { swapped <- store.CompareAndSwap(ctx, "waits", nil, []byte("v")) }()
+	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	if err := store.CompareAndSwap(brief, "gives up", nil, []byte("v")); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("during the restore, a swap returned %v", err)
+	}
+	testkit.Check(t, restore.Commit())
+	if err := <-swapped; err == nil || history(t, store) == before {
+		t.Errorf("the swap returned %v, and the history is %v", err, history(t, store))
 	}
 }
 

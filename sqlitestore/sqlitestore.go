@@ -160,7 +160,7 @@ func (s *Store) swap(ctx context.Context, key string, old, value []byte) error {
 	if err != nil {
 		return cmp.Or(s.checkInPlace(), fmt.Errorf("write %q: %w", key, err))
 	}
-	if required, ok := firn.RequiredHistory(ctx); ok && (required.Server != "" || required.Data != before) {
+	if required, ok := firn.RequiredHistory(ctx); ok && (required.Server != "" || required.Data != before.name) {
 		return firn.ErrConflict
 	}
 	s.history.writing.Add(1)
@@ -171,8 +171,8 @@ func (s *Store) swap(ctx context.Context, key string, old, value []byte) error {
 	if err := s.checkInPlace(); err != nil {
 		return err
 	}
-	after, err := s.history.afterWrite(ctx)
-	if err == nil && after != before {
+	after, err := s.history.afterWrite(ctx, before)
+	if err == nil && after != before.name {
 		err = errRestored
 	}
 	if err != nil {
