@@ -96,7 +96,7 @@ func (s *Service) Lookup(ctx context.Context, access *Access, name string) (firn
 	if err := s.admit(access, name); err != nil {
 		return firn.Space{}, err
 	}
-	if space, ok := s.open.Load(name); ok {
+	if space, ok := s.set.Open.Load(name); ok {
 		return space.(*OpenSpace).Definition, nil
 	}
 	return s.find(ctx, name)
@@ -104,7 +104,7 @@ func (s *Service) Lookup(ctx context.Context, access *Access, name string) (firn
 
 // IsOpen reports whether this server has the space open.
 func (s *Service) IsOpen(name string) bool {
-	_, open := s.open.Load(name)
+	_, open := s.set.Open.Load(name)
 	return open
 }
 

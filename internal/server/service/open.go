@@ -26,7 +26,7 @@ const failureLife = 250 * time.Millisecond
 // Space returns the named space, and opens it if need be. The result stays
 // usable, so a connection can keep it. The name is not retained.
 func (s *Service) Space(ctx context.Context, access *Access, name string) (*OpenSpace, error) {
-	if space, ok := s.open.Load(name); ok && access.Allows(name) {
+	if space, ok := s.set.Open.Load(name); ok && access.Allows(name) {
 		return space.(*OpenSpace), nil
 	}
 	if err := s.admit(access, name); err != nil {
@@ -52,7 +52,7 @@ func (s *Service) admit(access *Access, name string) error {
 
 // await opens a space in a token's name, or joins another's opening of it.
 func (s *Service) await(ctx context.Context, token tokenID, name string) (*OpenSpace, error) {
-	if space, ok := s.open.Load(name); ok {
+	if space, ok := s.set.Open.Load(name); ok {
 		return space.(*OpenSpace), nil // a connection that kept a closed space comes here for every ID
 	}
 	for {

@@ -22,7 +22,7 @@ func (s *Service) Ready(ctx context.Context) error {
 	if err := cmp.Or(unreadyIn(s.Era()), s.checkClock()); err != nil {
 		return err
 	}
-	for _, space := range s.open.Range {
+	for _, space := range s.set.Open.Range {
 		if space.(*OpenSpace).source.Status().HoldLeft > 0 {
 			return nil
 		}

@@ -5,7 +5,6 @@ package service
 import (
 	"cmp"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -55,7 +54,6 @@ type Service struct {
 	anyone Access
 
 	set          *openset.Set[*OpenSpace]
-	open         *sync.Map // the set's, from a name to its *OpenSpace
 	directory    *directory
 	batches      batchPools
 	refusals     [kindCount]atomic.Uint64
@@ -89,7 +87,6 @@ func New(store firn.Store, config Config) *Service {
 	}
 	s.era = firn.WatchEra(store, config.Logger)
 	s.set = s.newSet()
-	s.open = &s.set.Open
 	return s
 }
 
@@ -118,7 +115,7 @@ func (s *Service) Close() error {
 
 // spaces returns the open spaces, in no order.
 func (s *Service) spaces() (open []*OpenSpace) {
-	for _, space := range s.open.Range {
+	for _, space := range s.set.Open.Range {
 		open = append(open, space.(*OpenSpace))
 	}
 	return open
