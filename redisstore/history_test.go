@@ -57,7 +57,6 @@ func TestPromotionShowsAfterRestart(t *testing.T) {
 	before := netstoretest.Record(t, mustOpen(t, client, Options{AssumeDurable: true}))
 	testserver.Require(t, replica.CatchUp())
 	testserver.Require(t, replica.Promote())
-	awaitInfo(t, connect(t, redis.Options{Addr: replica.Addr}), "aof_rewrite_in_progress:0")
 	testserver.Require(t, replica.Restart())
 	store := storeAt(t, replica, Options{})
 	if records, err := store.List(t.Context(), ""); len(records) != 1 {

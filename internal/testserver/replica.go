@@ -3,6 +3,7 @@ package testserver
 import (
 	"cmp"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -128,7 +129,8 @@ func (s *Server) Promote() error {
 	case Postgres:
 		return s.awaitAnswer("SELECT pg_promote()", "t")
 	case Redis:
-		return s.execAll("REPLICAOF NO ONE")
+		// A new replica is still writing its first append-only file, and until then keeps nothing.
+		return errors.Join(s.execAll("REPLICAOF NO ONE"), s.awaitAnswer("INFO persistence", "aof_rewrite_in_progress:0\r\naof_rewrite_scheduled:0"))
 	default:
 		return s.execAll("STOP REPLICA", "RESET REPLICA ALL", "SET GLOBAL read_only = OFF")
 	}
