@@ -1,4 +1,4 @@
-# Gives the same image as scripts/release. See docs/install.md.
+# Gives the same image as scripts/release, with a program that is a little larger. See docs/install.md.
 ARG GO_IMAGE=golang:1.26
 
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
